@@ -1,0 +1,29 @@
+# The build tree has the installed layout (bin/, lib/), so cuwhy runs from either.
+ACLOCAL_AMFLAGS = -I m4
+AM_CPPFLAGS = -D_GNU_SOURCE -I$(srcdir)/include -I$(srcdir)/src -I$(builddir)
+AM_CFLAGS = -std=c11 -pthread $(WARNING_CFLAGS)
+
+bin_PROGRAMS =
+check_PROGRAMS =
+noinst_LIBRARIES =
+BUILT_SOURCES =
+CLEANFILES =
+TESTS =
+EXTRA_DIST = LICENSE include/cuwhy/schema.sql
+noinst_HEADERS = \
+	include/cuwhy/records.h include/cuwhy/ring.h \
+	include/cuwhy/settings.h include/cuwhy/vocabulary.h
+
+include src/common/local.mk
+include src/preload/local.mk
+include src/writer/local.mk
+include analyzer/local.mk
+include analyzer/cli/local.mk
+include examples/local.mk
+include docs/local.mk
+include tests/local.mk
+include tests/analyzer/local.mk
+include tests/cli/local.mk
+include tests/gpu/local.mk
+include tests/tracer/local.mk
+include tests/writer/local.mk

@@ -1,0 +1,210 @@
+/* What travels through the ring. The library sends raw handles and addresses; the writer gives
+ * them identities. Times are CLOCK_REALTIME nanoseconds, which is CUPTI's clock too. Every record
+ * is padded to a multiple of 8 bytes, and a definition comes before its first use (it may come
+ * again). */
+#ifndef CUWHY_RECORDS_H
+#define CUWHY_RECORDS_H
+
+#include <stdatomic.h>
+#include <stdint.h>
+
+typedef enum {
+    RECORD_PENDING = 1,
+    RECORD_META,
+    RECORD_ENVIRONMENT,
+    RECORD_DEVICE,
+    RECORD_THREAD,
+    RECORD_API,
+    RECORD_MODULE,
+    RECORD_STACK,
+    RECORD_FUNCTION,
+    RECORD_DEVICE_RUNTIME,
+    RECORD_STREAM,
+    RECORD_ENTER,
+    RECORD_ARGUMENTS,
+    RECORD_EXIT,
+    RECORD_OPERATION,
+    RECORD_OVERHEAD,
+    RECORD_GRAPH_NODE,
+    RECORD_GRAPH_EDGE
+} record_type;
+
+/* The record's size in the low half, its type in the high half. */
+typedef _Atomic uint64_t record_header;
+#define RECORD_HEADER(type, bytes) ((uint64_t)(type) << 32 | (uint64_t)(bytes))
+#define RECORD_TYPE(header) ((uint32_t)((header) >> 32))
+#define RECORD_BYTES(header) ((uint32_t)(header))
+
+/* The library turns handle 0 into one of these, by the entry point's meaning. */
+#define STREAM_HANDLE_LEGACY 1
+#define STREAM_HANDLE_PER_THREAD 2
+
+/* RECORD_META and RECORD_ENVIRONMENT. */
+typedef struct {
+    record_header header;
+    int64_t number;
+    uint32_t is_number;
+    char text[]; /* the key, NUL, the value, NUL */
+} setting_record;
+
+/* Zero stands for unknown. */
+typedef struct {
+    record_header header;
+    int32_t ordinal;
+    int32_t compute_major, compute_minor;
+    int32_t sm_count, threads_per_sm, blocks_per_sm, registers_per_sm;
+    int32_t shared_bytes_per_sm, reserved_shared_bytes, copy_engines;
+    uint8_t uuid[16];
+    char pci_bus_id[32]; /* the writer looks the link's speed up by it */
+    char name[128];
+} device_record;
+
+typedef struct {
+    record_header header;
+    uint32_t thread; /* from 1, never reused */
+    int32_t tid;
+    char name[16];
+} thread_record;
+
+typedef struct {
+    record_header header;
+    uint32_t api;
+    uint32_t kind; /* call_kind */
+    char name[];
+} api_record;
+
+/* Replaces earlier modules in its address range, for the stacks defined after it. */
+typedef struct {
+    record_header header;
+    uint64_t bias, low, high;
+    char path[];
+} module_record;
+
+/* Return addresses, innermost first, without cuwhy's own frames or CUPTI's. */
+typedef struct {
+    record_header header;
+    uint64_t key;
+    uint32_t depth;
+    uint64_t addresses[];
+} stack_record;
+
+/* Defines, or redefines, a launch's function key. */
+typedef struct {
+    record_header header;
+    uint64_t key;
+    uint64_t host_address; /* of the launch stub, to be looked up where there is no symbol */
+    char symbol[];
+} function_record;
+
+typedef struct {
+    record_header header;
+    uint32_t use; /* DEVICE_RUNTIME_* */
+    char symbol[];
+} device_runtime_record;
+
+/* Describes a stream whose creation may not have been seen; ignored for a known one. */
+typedef struct {
+    record_header header;
+    uint64_t handle;
+    uint32_t flags;
+    int32_t priority;
+} stream_record;
+
+/* A call is ENTER, any number of ARGUMENTS, then EXIT. One thread's calls never nest. */
+typedef struct {
+    record_header header;
+    int64_t time_ns;
+    uint64_t stack; /* a stack_record's key, or 0 */
+    uint32_t thread;
+    uint32_t api;
+} enter_record;
+
+typedef struct {
+    uint64_t address;
+    uint64_t bytes; /* per row */
+    uint64_t rows;  /* 0 for a plain range */
+    uint64_t pitch;
+    uint64_t allocation_address; /* as the driver reports it, or 0 */
+    uint64_t allocation_bytes;
+    uint32_t mode;   /* ACCESS_READ or ACCESS_WRITE */
+    uint32_t memory; /* memory_kind; the writer tells registered from pinned */
+} memory_range;
+
+/* A word among a kernel's arguments that could be an address. The writer keeps those that point
+ * into a live allocation. */
+typedef struct {
+    uint64_t address;
+    uint32_t parameter;
+    uint32_t offset;
+} pointer_argument;
+
+/* Sent before the call can block. A later one for the same call replaces it, since the driver
+ * knows more than the runtime. Followed by the ranges, then the pointers. */
+typedef struct {
+    record_header header;
+    uint32_t thread;
+    uint32_t correlation; /* or 0; every id that a call shows here or at its exit leads to it */
+    uint64_t context;     /* the handle, or 0 */
+    uint64_t stream;      /* the handle, or 0 for a call that has none */
+    uint64_t event;
+    uint64_t function; /* a function_record's key */
+    uint64_t address;  /* freed, registered, unregistered, mapped or unmapped */
+    uint64_t value;    /* bytes for an allocation; else a limit's value, or the call's own flags */
+    int32_t device;    /* of the context, or -1 */
+    int32_t priority;  /* of a new stream */
+    uint32_t memory;   /* memory_kind of a new allocation */
+    uint32_t flags;    /* CALL_PROGRAMMATIC, CALL_ANY_SOURCE_ORDER; the writer adds the rest */
+    uint32_t range_count;
+    uint32_t pointer_count;
+} arguments_record;
+
+typedef struct {
+    record_header header;
+    int64_t time_ns;
+    int64_t tracer_ns;
+    uint64_t created;       /* the new stream, event or allocation */
+    uint64_t created_bytes; /* where only the result tells, as with a pitch; else 0 */
+    uint64_t context;       /* for a call that made the context; else 0 */
+    int32_t device;
+    uint32_t thread;
+    uint32_t correlation;
+    int32_t result;
+} exit_record;
+
+/* May arrive before its call's EXIT, or long after. Times are 0 where CUPTI has none. */
+typedef struct {
+    record_header header;
+    int64_t start_ns, end_ns;
+    uint64_t bytes;
+    uint64_t graph_node;
+    uint64_t function; /* a function_record's key */
+    uint32_t correlation;
+    uint32_t kind; /* operation_kind */
+    int32_t device;
+    uint32_t cupti_stream;
+    int32_t channel; /* or -1; distinct for the device's compute and copy channels */
+    uint32_t grid[3], block[3];
+    uint32_t registers, shared_bytes, local_bytes;
+    uint32_t source_memory, destination_memory; /* memory_kind */
+} operation_record;
+
+typedef struct {
+    record_header header;
+    int64_t start_ns, end_ns;
+    uint32_t kind; /* overhead_kind */
+    uint32_t correlation;
+} overhead_record;
+
+typedef struct {
+    record_header header;
+    uint64_t node;
+    uint64_t original; /* or 0 */
+    uint32_t thread;   /* whose open call made the node, or 0 */
+} graph_node_record;
+
+typedef struct {
+    record_header header;
+    uint64_t source, target;
+} graph_edge_record;
+
+#endif

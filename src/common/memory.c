@@ -1,0 +1,40 @@
+#include "common/memory.h"
+
+#include <stdarg.h>
+#include <stdio.h>
+#include <string.h>
+
+void *checked(void *allocated)
+{
+    if (!allocated) {
+        fputs("cuwhy: out of memory\n", stderr);
+        exit(2);
+    }
+    return allocated;
+}
+
+void *allocate_zeroed(size_t count, size_t size)
+{
+    return checked(calloc(count ? count : 1, size));
+}
+
+char *copy_string(const char *text)
+{
+    return text ? checked(strdup(text)) : NULL;
+}
+
+char *format_string(const char *format, ...)
+{
+    char *text = NULL;
+    va_list arguments;
+    va_start(arguments, format);
+    int length = vasprintf(&text, format, arguments);
+    va_end(arguments);
+    return checked(length < 0 ? NULL : text);
+}
+
+void *vector_grow(void *items, size_t *capacity, size_t item_size)
+{
+    *capacity = *capacity ? *capacity * 2 : 8;
+    return checked(reallocarray(items, *capacity, item_size));
+}
