@@ -3,13 +3,19 @@ ACLOCAL_AMFLAGS = -I m4
 AM_CPPFLAGS = -D_GNU_SOURCE -I$(srcdir)/include -I$(srcdir)/src -I$(builddir)
 AM_CFLAGS = -std=c11 -pthread $(WARNING_CFLAGS)
 
+# An unusual libdir, so that installcheck shows that cuwhy finds its library there.
+AM_DISTCHECK_CONFIGURE_FLAGS = --libdir='$${exec_prefix}/lib/multiarch' \
+	--with-cuda=$(or $(CUDA_HOME),no)
+
 bin_PROGRAMS =
 check_PROGRAMS =
 noinst_LIBRARIES =
 BUILT_SOURCES =
 CLEANFILES =
 TESTS =
-EXTRA_DIST = LICENSE include/cuwhy/schema.sql
+EXTRA_DIST = \
+	LICENSE README README.md include/cuwhy/schema.sql .clang-format .clang-tidy \
+	scripts/demo scripts/lint scripts/setup.sh scripts/test
 noinst_HEADERS = \
 	include/cuwhy/records.h include/cuwhy/ring.h \
 	include/cuwhy/settings.h include/cuwhy/vocabulary.h

@@ -7,18 +7,21 @@ AM_INIT_AUTOMAKE([1.16 foreign subdir-objects tar-ustar -Wall -Wno-portability])
 AM_SILENT_RULES([yes])
 
 AC_PROG_CC
+dnl Automake's default is cru, and ar warns that it ignores the u.
+: "${ARFLAGS=cr}"
+AC_SUBST([ARFLAGS])
 AM_PROG_AR
 AC_PROG_RANLIB
 PKG_PROG_PKG_CONFIG
 AM_PATH_PYTHON([3.8], [], [:])
 
 CUWHY_WARNINGS
+CUWHY_LIBDL
 CUWHY_SQLITE
 CUWHY_JANSSON
 CUWHY_CMOCKA
 CUWHY_CUDA
 AS_IF([test "$have_cuda" = yes], [
-  CUWHY_LIBDL
   CUWHY_LIBDW
   CUWHY_LIBUNWIND
   CUWHY_DEMANGLER

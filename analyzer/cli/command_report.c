@@ -1,0 +1,44 @@
+#include "cli/command.h"
+#include "cli/complain.h"
+#include "cli/output_file.h"
+#include "cli/report_flags.h"
+
+static const char *output_path;
+
+static const option_row own_options[] = {
+    {.name = "output",
+     .letter = 'o',
+     .argument = "FILE",
+     .help = "write the report there, not to standard output",
+     .take = take_text,
+     .target = &output_path},
+    {0},
+};
+
+static int execute(char **traces, size_t count)
+{
+    if (!count) {
+        complain("report needs a trace, or a folder of traces; see 'cuwhy report --help'");
+        return STATUS_BAD_INPUT;
+    }
+    if (!output_is_allowed(output_path, traces, count))
+        return STATUS_BAD_INPUT;
+    char *report = render_report((const char *const *)traces, count, chosen_report_options());
+    bool written = report && write_output(output_path, report);
+    free(report);
+    return written ? STATUS_DONE : STATUS_BAD_INPUT;
+}
+
+const command report_command = {
+    .name = "report",
+    .operands = "TRACE...",
+    .summary = "analyze recorded traces",
+    .description = "Shows how much GPU work overlapped, and which lines kept the rest apart.\n"
+                   "A folder stands for the traces in it. It needs no GPU, and its status is 0\n"
+                   "whatever it finds.\n",
+    .examples = "  cuwhy report cuwhy-app-4711.db\n"
+                "  cuwhy report traces/ --format json -o report.json\n"
+                "  cuwhy report app.db --all --library 'third_party/*'\n",
+    .options = {own_options, report_flags},
+    .execute = execute,
+};

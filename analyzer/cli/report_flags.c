@@ -1,0 +1,62 @@
+#include "cli/report_flags.h"
+
+#include "cli/complain.h"
+#include "cuwhy/settings.h"
+
+#include <string.h>
+
+static report_options chosen;
+
+static bool take_format(const option_row *row, const char *value)
+{
+    static const char *const names[] = {[FORMAT_TEXT] = "text", [FORMAT_JSON] = "json"};
+    for (size_t i = 0; i < COUNT_OF(names); i++) {
+        if (!strcmp(value, names[i])) {
+            chosen.format = (report_format)i;
+            return true;
+        }
+    }
+    complain("unknown format %s; choose from %s", value, row->argument);
+    return false;
+}
+
+static bool take_glob(const option_row *row, const char *value)
+{
+    glob_list *globs = row->target;
+    PUSH(*globs, copy_string(value));
+    return true;
+}
+
+const option_row report_flags[] = {
+    {.name = "format",
+     .argument = "text|json",
+     .help = "the report's form (default: text)",
+     .take = take_format},
+    {.name = "all", .help = "show harmless notes too", .take = take_flag, .target = &chosen.all},
+    {.name = "streams",
+     .help = "list each stream's creator, flags, work and waits",
+     .take = take_flag,
+     .target = &chosen.streams},
+    {.name = "mine",
+     .argument = "GLOB",
+     .help = "treat matching files, modules and functions as your\ncode; may be repeated",
+     .take = take_glob,
+     .target = &chosen.border.mine,
+     .variable = SETTING_MINE},
+    {.name = "library",
+     .argument = "GLOB",
+     .help = "treat them as a library, and blame their caller;\nmay be repeated",
+     .take = take_glob,
+     .target = &chosen.border.library,
+     .variable = SETTING_LIBRARY},
+    {0},
+};
+
+const report_options *chosen_report_options(void)
+{
+    static bool environment_added;
+    if (!environment_added)
+        border_from_environment(&chosen.border);
+    environment_added = true;
+    return &chosen;
+}

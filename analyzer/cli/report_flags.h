@@ -1,0 +1,13 @@
+/* The options of every command that prints a report. */
+#ifndef CUWHY_CLI_REPORT_FLAGS_H
+#define CUWHY_CLI_REPORT_FLAGS_H
+
+#include "cli/command.h"
+#include "report/report.h"
+
+extern const option_row report_flags[];
+
+/* What those options chose, with the globs of the environment added. */
+const report_options *chosen_report_options(void);
+
+#endif

@@ -1,0 +1,16 @@
+/* Where CUWHY_OUTPUT will put traces. */
+#ifndef CUWHY_CLI_TRACE_FOLDER_H
+#define CUWHY_CLI_TRACE_FOLDER_H
+
+/* Makes the variable absolute, so that a program that changes its directory leaves its trace
+ * where the user asked. */
+void anchor_output_name(void);
+
+/* A new string: the traces' folder or, if that differs between processes, its nearest parent that
+ * does not. */
+char *trace_folder(void);
+
+/* Tries to create a file there. Returns 0 or an errno. */
+int try_writing_in(const char *folder);
+
+#endif

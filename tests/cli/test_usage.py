@@ -1,0 +1,66 @@
+"""Help, the version, and mistakes on the command line."""
+
+import re
+
+import harness
+from cli_support import CliTest
+
+
+class Usage(CliTest):
+    def commands(self):
+        listing = self.cuwhy("--help").stdout.split("Commands:\n")[1].split("\n\n")[0]
+        return [line.split()[0] for line in listing.splitlines()]
+
+    def test_version(self):
+        result = self.cuwhy("--version")
+        self.assertEqual(result.returncode, 0)
+        self.assertRegex(result.stdout, r"^cuwhy \d+\.\d+\.\d+")
+
+    def test_no_command_is_bad_usage(self):
+        result = self.cuwhy()
+        self.assertEqual((result.returncode, result.stdout), (2, ""))
+        self.assertIn("Usage:", result.stderr)
+
+    def test_every_command_has_help_with_examples(self):
+        self.assertLessEqual({"run", "report", "doctor"}, set(self.commands()))
+        for command in self.commands():
+            result = self.cuwhy(command, "--help")
+            self.assertEqual(result.returncode, 0)
+            self.assertIn(f"cuwhy {command}", result.stdout.split("Examples:")[1])
+            self.assertEqual(self.cuwhy("help", command).stdout, result.stdout)
+
+    def test_the_manual_covers_every_option(self):
+        manual = (harness.SOURCE / "docs" / "usage.md").read_text()
+        for command in self.commands():
+            options = self.cuwhy(command, "--help").stdout.split("Examples:")[0]
+            for word in re.findall(r"--[a-z-]+|CUWHY_[A-Z_]+", options):
+                self.assertIn(word, manual)
+
+    def test_every_tracer_setting_is_an_option_of_run(self):
+        header = (harness.SOURCE / "include/cuwhy/settings.h").read_text()
+        settings = set(re.findall(r'"(CUWHY_\w+)"', header))
+        self.assertIn("CUWHY_OUTPUT", settings)
+        self.assertEqual(set(re.findall(r"CUWHY_\w+", self.cuwhy("run", "-h").stdout)), settings)
+
+    def test_mistakes_get_one_line(self):
+        for arguments, reason in [
+            (["repot"], "unknown command repot"),
+            (["--verbose"], "unknown option --verbose"),
+            (["two\nlines"], "unknown command two"),
+            (["report"], "needs a trace"),
+            (["report", "--colour", "a.db"], "unknown option --colour"),
+            (["report", "-xo", "a.db"], "unknown option -x"),
+            (["report", "a.db", "--format"], "--format needs a value"),
+            (["report", "a.db", "-o", ""], "--output needs a value"),
+            (["report", "a.db", "--all=yes"], "--all takes no value"),
+            (["report", "a.db", "--format", "xml"], "unknown format xml"),
+            (["run"], "needs a command"),
+            (["run", "--cupti", "absent.so", "true"], "absent.so"),
+            (["doctor", "now"], "no arguments"),
+        ]:
+            with self.subTest(arguments):
+                self.assert_refused(self.cuwhy(*arguments), reason)
+
+
+if __name__ == "__main__":
+    harness.main()
