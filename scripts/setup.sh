@@ -52,14 +52,14 @@ configured() {
 build_cuwhy() {
     install_build_packages
     say "building in $build"
-    [[ -f configure && -f Makefile.in ]] || autoreconf --install
+    [[ -f configure && -f Makefile.in ]] || autoreconf --install 2> >(grep -v ": installing " >&2)
     mkdir -p "$build"
     if (($#)) || [[ ! -f $build/Makefile ]]; then
         (cd "$build" && "$top/configure" --quiet "$@")
     elif [[ -z $(configured CUDA_HOME) ]]; then
         (cd "$build" && ./config.status --quiet --recheck >/dev/null && ./config.status --quiet)
     fi
-    make -s -C "$build" -j"$jobs"
+    make -s -C "$build" -j"$jobs" >/dev/null
     [[ -n $(configured CUDA_HOME) ]] ||
         say "no CUDA Toolkit: built the analyzer alone, which reads traces but cannot record them"
 }
