@@ -1,0 +1,46 @@
+# `make examples` builds them. nvcc's default target runs on any GPU that the toolkit supports,
+# through PTX; CUDA_ARCH=-arch=native saves that compilation at start-up.
+CUDA_ARCH =
+NVCCFLAGS = -O2 -g
+
+EXAMPLES = \
+	examples/alloc-churn examples/array-library examples/blocking-copy examples/copy-engine \
+	examples/default-stream examples/default-stream-event examples/device-full \
+	examples/device-launch examples/event-pipeline examples/full-kernels \
+	examples/good-pipeline examples/graph-branches examples/hidden-pair examples/host-bound \
+	examples/host-callback examples/host-wait examples/implicit-sync \
+	examples/implicit-sync-host examples/launch-blocking examples/launch-bound \
+	examples/lazy-load examples/memory-bound examples/pageable-copy examples/pageable-upload \
+	examples/queue-aliasing examples/queue-full examples/single-stream examples/thrust-device \
+	examples/thrust-host examples/tiny-uploads
+example_headers = examples/example.cuh examples/kernels.cuh
+
+EXTRA_DIST += $(EXAMPLES:=.cu) $(example_headers) examples/miniarray.cu examples/miniarray.cuh \
+	examples/examples.json examples/example_checks.py examples/example_runs.py \
+	examples/record.py examples/README.md bench/accuracy.py bench/measure.py bench/nsight.py
+CLEANFILES += $(EXAMPLES) examples/libminiarray.so
+
+.PHONY: examples
+if HAVE_NVCC
+examples: $(EXAMPLES)
+
+# Debug information names sources from the top of the tree, so that traces can be shared.
+relative_paths = -ffile-prefix-map=$(abs_builddir)=. -ffile-prefix-map=$(abs_srcdir)/=
+small_output = -Xfatbin -compress-all -Xlinker --gc-sections,--compress-debug-sections=zlib
+nvcc_link = $(AM_V_GEN)$(MKDIR_P) $(@D) && $(NVCC) -std=c++17 $(CUDA_ARCH) $(NVCCFLAGS) \
+	$(addprefix -Xcompiler ,$(relative_paths)) $(small_output) -o $@
+
+$(EXAMPLES): examples/%: examples/%.cu $(example_headers)
+	$(nvcc_link) $(abs_srcdir)/$@.cu $(example_flags)
+
+examples/device-launch examples/thrust-device: example_flags = -rdc=true -lcudadevrt
+examples/array-library: example_flags = -Lexamples -lminiarray -Xlinker -rpath,'$$ORIGIN'
+examples/array-library: examples/libminiarray.so examples/miniarray.cuh
+
+# Without debug information, as libraries are shipped.
+examples/libminiarray.so: examples/miniarray.cu examples/miniarray.cuh $(example_headers)
+	$(nvcc_link) -shared -Xcompiler -fPIC -Xlinker --strip-debug $(abs_srcdir)/examples/miniarray.cu
+else
+examples:
+	@echo 'The examples need nvcc, and configure found none.' >&2; exit 1
+endif

@@ -1,0 +1,93 @@
+#!/usr/bin/env python3
+"""Records the examples on this machine's GPU, as the traces that the analyzer is tested on.
+
+Run `make gpu-programs` first. CUWHY_BUILD names the build tree if it is not ./build.
+"""
+
+import argparse
+import shutil
+import sqlite3
+import sys
+import tempfile
+from contextlib import closing
+from pathlib import Path
+
+import example_runs as runs
+from example_checks import FORMS, load_examples
+
+SHIM_ONLY = "capture-shim-only"
+CAPTURE_STATUS = 7
+PATH_COLUMNS = [("modules", "path"), ("frames", "file"), ("meta", "value"),
+                ("environment", "value")]
+
+
+def anonymise(trace: Path) -> str:
+    """Removes what identifies this machine, and returns a summary of the trace."""
+    folders = sorted({f"{folder}/" for folder in (runs.BUILD, runs.PREFIX, runs.SOURCE)},
+                     key=len, reverse=True)
+    with closing(sqlite3.connect(trace, isolation_level=None)) as db:
+        meta = dict(db.execute("SELECT key, value FROM meta"))
+        if meta.get("state") != "closed":
+            raise runs.Failure(f"the trace's state is {meta.get('state')}")
+        db.execute("PRAGMA journal_mode = DELETE")
+        db.execute("UPDATE meta SET value = 'example' WHERE key = 'host'")
+        db.execute("UPDATE devices SET uuid = printf('GPU-00000000-0000-0000-0000-%012d', id)")
+        db.execute("DELETE FROM environment WHERE name = 'CUDA_VISIBLE_DEVICES'")
+        for table, column in PATH_COLUMNS:
+            for folder in folders:
+                db.execute(f"UPDATE {table} SET {column} = replace({column}, :folder, '') "
+                           f"WHERE instr({column}, :folder)", {"folder": folder})
+        db.execute("UPDATE frames SET file = substr(file, 3) WHERE file LIKE './%'")
+        db.execute("VACUUM")
+        calls, operations = db.execute("SELECT (SELECT count(*) FROM call_log), "
+                                       "(SELECT count(*) FROM operation_log)").fetchone()
+    return f"{calls} calls, {operations} operations, CUPTI {meta.get('cupti')}"
+
+
+def record(name: str, form: str, output: Path) -> bool:
+    """Replaces a trace in the output folder only with a good one."""
+    stem = f"{name}-{form}" if form else name
+    try:
+        with tempfile.TemporaryDirectory(prefix="cuwhy-record-") as scratch:
+            trace = Path(scratch) / f"{stem}.db"
+            if name == SHIM_ONLY:
+                program = runs.BUILD / "tests" / "gpu" / "capture-shared"
+                result = runs.run_traced([program], trace, {"CUWHY_CUPTI": "off"})
+                runs.succeeded(result, CAPTURE_STATUS)
+                time = ""
+            else:
+                time = f"time_ms: {runs.time_example(name, form, trace):7.3f}"
+            print(f"{stem:28} {time:18} {anonymise(trace)}", flush=True)
+            shutil.copyfile(trace, output / trace.name)
+    except (runs.Failure, sqlite3.Error, OSError) as error:
+        print(f"{stem:28} FAILED: {error}", flush=True)
+        return False
+    return True
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--output", type=Path, default=runs.SOURCE / "tests" / "fixtures",
+                        metavar="DIR", help="default: tests/fixtures")
+    parser.add_argument("names", nargs="*", metavar="NAME",
+                        help=f"an example, or {SHIM_ONLY}; default: all")
+    options = parser.parse_args()
+    known = [example.name for example in load_examples()] + [SHIM_ONLY]
+    for name in options.names:
+        if name not in known:
+            parser.error(f"no such example: {name}")
+    if not runs.has_gpu():
+        parser.error("recording needs a GPU, and CUDA finds none")
+    try:
+        options.output.mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        parser.error(str(error))
+
+    results = [record(name, form, options.output) for name in options.names or known
+               for form in ([""] if name == SHIM_ONLY else FORMS)]
+    print(f"{sum(results)} of {len(results)} traces recorded in {options.output}")
+    return not all(results)
+
+
+if __name__ == "__main__":
+    sys.exit(main())
