@@ -1,0 +1,105 @@
+# The tracer's tests, and the stand-in CUDA libraries that they run on.
+
+TRACER_TESTS = \
+	tests/tracer/test_calls.py tests/tracer/test_cupti.py tests/tracer/test_endings.py \
+	tests/tracer/test_guest.py tests/tracer/test_processes.py tests/tracer/test_warnings.py
+EXTRA_DIST += $(TRACER_TESTS) tests/tracer/tracing.py
+
+if HAVE_CUDA
+TESTS += $(TRACER_TESTS)
+
+STANDIN_PREPROCESS = $(AM_CPPFLAGS) -I$(srcdir)/tests $(CUDA_CPPFLAGS)
+STANDIN_COMPILE = $(AM_CFLAGS) -fPIC
+# Like NVIDIA's libraries, the stand-ins have no debug information.
+STANDIN_LINK = -shared -Wl,-Bsymbolic -Wl,--strip-debug
+TRACED_COMPILE = $(AM_CFLAGS) -fPIC -g
+STANDIN_DRIVER = tests/standin/libcuda.so.1
+STANDIN_RUNTIME_12 = tests/standin/libcudart.so.12
+STANDIN_RUNTIME_13 = tests/standin/libcudart.so.13
+
+check_PROGRAMS += \
+	tests/standin/libcuda.so.1 tests/standin/libcupti.so \
+	tests/standin/libcudart.so.12 tests/standin/libcudart.so.13 \
+	tests/tracer/runtime12 tests/tracer/runtime13 tests/tracer/static tests/tracer/driver \
+	tests/tracer/probe tests/tracer/plugin.so tests/tracer/other_tool.so
+check_LIBRARIES = tests/standin/libcudart_static.a tests/tracer/libscenarios.a
+
+tests_standin_libcuda_so_1_SOURCES = \
+	tests/standin/driver.h tests/standin/driver_core.c tests/standin/driver_kernels.c \
+	tests/standin/driver_memory.c tests/standin/driver_streams.c \
+	tests/standin/image.h tests/standin/standin.h
+tests_standin_libcuda_so_1_CPPFLAGS = $(STANDIN_PREPROCESS)
+tests_standin_libcuda_so_1_CFLAGS = $(STANDIN_COMPILE)
+tests_standin_libcuda_so_1_LDFLAGS = $(STANDIN_LINK) -Wl,-soname,libcuda.so.1
+tests_standin_libcuda_so_1_LDADD = $(DL_LIBS)
+
+tests_standin_libcupti_so_SOURCES = \
+	tests/standin/cupti_buffers.c tests/standin/cupti_buffers.h tests/standin/cupti_callbacks.c
+tests_standin_libcupti_so_CPPFLAGS = $(STANDIN_PREPROCESS)
+tests_standin_libcupti_so_CFLAGS = $(STANDIN_COMPILE)
+tests_standin_libcupti_so_LDFLAGS = $(STANDIN_LINK) -Wl,-soname,libcupti.so
+tests_standin_libcupti_so_LDADD = $(STANDIN_DRIVER)
+
+# CUPTI names a callback after its enumerator.
+BUILT_SOURCES += standin_callbacks.inc
+CLEANFILES += standin_callbacks.inc
+tests/standin/libcupti_so-cupti_callbacks.$(OBJEXT): standin_callbacks.inc
+standin_callbacks.inc: Makefile
+	$(AM_V_GEN)echo '#include <cupti.h>' | $(CC) $(CUDA_CPPFLAGS) $(CPPFLAGS) -E - | sed -nE \
+	's/^ *(CUPTI_(DRIVER|RUNTIME)_TRACE_CBID_(_*cu[A-Za-z0-9_]*|INVALID)) *=.*/{CUPTI_CB_DOMAIN_\2_API, \1, "\3"},/p' >$@
+
+# --default-symver gives every export the soname as its version, as cudart's have.
+tests_standin_libcudart_so_12_SOURCES = tests/standin/runtime.c
+tests_standin_libcudart_so_12_CPPFLAGS = $(STANDIN_PREPROCESS) -DRUNTIME_MAJOR=12
+tests_standin_libcudart_so_12_CFLAGS = $(STANDIN_COMPILE)
+tests_standin_libcudart_so_12_LDFLAGS = $(STANDIN_LINK) -Wl,-soname,libcudart.so.12,--default-symver
+tests_standin_libcudart_so_12_LDADD = $(DL_LIBS)
+
+tests_standin_libcudart_static_a_SOURCES = tests/standin/runtime.c
+tests_standin_libcudart_static_a_CPPFLAGS = $(STANDIN_PREPROCESS)
+tests_standin_libcudart_static_a_CFLAGS = $(STANDIN_COMPILE)
+tests/standin/libcudart_static_a-runtime.$(OBJEXT): override CFLAGS += -g0
+
+tests_standin_libcudart_so_13_SOURCES =
+tests_standin_libcudart_so_13_LDFLAGS = $(STANDIN_LINK) -Wl,-soname,libcudart.so.13,--default-symver
+tests_standin_libcudart_so_13_LDADD = $(tests_standin_libcudart_static_a_OBJECTS) $(DL_LIBS)
+tests_standin_libcudart_so_13_DEPENDENCIES = tests/standin/libcudart_static.a
+
+TRACED_COMMON = tests/tracer/programs/program.c tests/tracer/programs/program.h
+
+tests_tracer_libscenarios_a_SOURCES = $(TRACED_COMMON) \
+	tests/tracer/programs/calls.c tests/tracer/programs/endings.c tests/tracer/programs/guest.c \
+	tests/tracer/programs/kernels.c tests/tracer/programs/kernels.h \
+	tests/tracer/programs/per_thread.c tests/tracer/programs/runtime_main.c \
+	tests/tracer/programs/scenarios.h
+tests_tracer_libscenarios_a_CPPFLAGS = $(STANDIN_PREPROCESS)
+tests_tracer_libscenarios_a_CFLAGS = $(TRACED_COMPILE)
+
+tests_tracer_runtime12_SOURCES =
+tests_tracer_runtime12_LDADD = tests/tracer/libscenarios.a $(STANDIN_RUNTIME_12) $(DL_LIBS)
+tests_tracer_runtime13_SOURCES =
+tests_tracer_runtime13_LDADD = tests/tracer/libscenarios.a $(STANDIN_RUNTIME_13) $(DL_LIBS)
+tests_tracer_static_SOURCES =
+tests_tracer_static_LDADD = tests/tracer/libscenarios.a tests/standin/libcudart_static.a $(DL_LIBS)
+
+tests_tracer_driver_SOURCES = tests/tracer/programs/driver_main.c $(TRACED_COMMON)
+tests_tracer_driver_CPPFLAGS = $(STANDIN_PREPROCESS)
+tests_tracer_driver_CFLAGS = $(TRACED_COMPILE)
+tests_tracer_driver_LDADD = $(STANDIN_DRIVER)
+
+tests_tracer_probe_SOURCES = tests/tracer/programs/probe_main.c $(TRACED_COMMON)
+tests_tracer_probe_CPPFLAGS = $(STANDIN_PREPROCESS)
+tests_tracer_probe_CFLAGS = $(TRACED_COMPILE)
+tests_tracer_probe_LDADD = $(DL_LIBS)
+
+tests_tracer_plugin_so_SOURCES = tests/tracer/programs/plugin.c $(TRACED_COMMON)
+tests_tracer_plugin_so_CPPFLAGS = $(STANDIN_PREPROCESS)
+tests_tracer_plugin_so_CFLAGS = $(TRACED_COMPILE)
+tests_tracer_plugin_so_LDFLAGS = -shared
+tests_tracer_plugin_so_LDADD = $(STANDIN_RUNTIME_12)
+
+tests_tracer_other_tool_so_SOURCES = tests/tracer/programs/other_tool.c $(TRACED_COMMON)
+tests_tracer_other_tool_so_CPPFLAGS = $(STANDIN_PREPROCESS)
+tests_tracer_other_tool_so_CFLAGS = $(TRACED_COMPILE)
+tests_tracer_other_tool_so_LDFLAGS = -shared
+endif

@@ -1,0 +1,111 @@
+/* The stand-in libcupti's callback API, which serves one subscriber. */
+#include "cupti_buffers.h"
+
+#include <stdatomic.h>
+
+enum { MAX_CALLBACKS = 2048 };
+
+struct CUpti_Subscriber_st {
+    _Atomic(CUpti_CallbackFunc) function;
+    void *data;
+    atomic_bool enabled[CUPTI_CB_DOMAIN_SIZE][MAX_CALLBACKS];
+};
+
+static struct CUpti_Subscriber_st subscriber;
+
+static bool deliver(CUpti_CallbackDomain domain, CUpti_CallbackId id, const void *data)
+{
+    CUpti_CallbackFunc function = subscriber.function;
+    if (!function || !subscriber.enabled[domain][id])
+        return false;
+    function(subscriber.data, domain, id, data);
+    return true;
+}
+
+__attribute__((constructor)) static void attach(void)
+{
+    static const profiler_hooks hooks = {deliver, record_activity};
+    standin_attach(&hooks);
+}
+
+CUptiResult cuptiGetVersion(uint32_t *version)
+{
+    *version = CUPTI_API_VERSION;
+    return CUPTI_SUCCESS;
+}
+
+CUptiResult cuptiGetResultString(CUptiResult result, const char **text)
+{
+    *text = result == CUPTI_ERROR_MULTIPLE_SUBSCRIBERS_NOT_SUPPORTED
+                ? "CUPTI_ERROR_MULTIPLE_SUBSCRIBERS_NOT_SUPPORTED"
+                : "CUPTI_ERROR_UNKNOWN";
+    return CUPTI_SUCCESS;
+}
+
+CUptiResult cuptiSubscribe(CUpti_SubscriberHandle *handle, CUpti_CallbackFunc function, void *data)
+{
+    if (subscriber.function)
+        return CUPTI_ERROR_MULTIPLE_SUBSCRIBERS_NOT_SUPPORTED;
+    subscriber.data = data;
+    subscriber.function = function;
+    *handle = &subscriber;
+    return CUPTI_SUCCESS;
+}
+
+CUptiResult cuptiUnsubscribe(CUpti_SubscriberHandle handle)
+{
+    if (handle != &subscriber)
+        return CUPTI_ERROR_INVALID_PARAMETER;
+    subscriber.function = NULL;
+    return CUPTI_SUCCESS;
+}
+
+CUptiResult cuptiEnableCallback(uint32_t enable, CUpti_SubscriberHandle handle,
+                                CUpti_CallbackDomain domain, CUpti_CallbackId id)
+{
+    if (handle != &subscriber || domain >= CUPTI_CB_DOMAIN_SIZE || id >= MAX_CALLBACKS)
+        return CUPTI_ERROR_INVALID_PARAMETER;
+    subscriber.enabled[domain][id] = enable;
+    return CUPTI_SUCCESS;
+}
+
+CUptiResult cuptiEnableDomain(uint32_t enable, CUpti_SubscriberHandle handle,
+                              CUpti_CallbackDomain domain)
+{
+    CUptiResult result = CUPTI_SUCCESS;
+    for (CUpti_CallbackId id = 0; id < MAX_CALLBACKS && result == CUPTI_SUCCESS; id++)
+        result = cuptiEnableCallback(enable, handle, domain, id);
+    return result;
+}
+
+CUptiResult cuptiGetCallbackName(CUpti_CallbackDomain domain, uint32_t id, const char **name)
+{
+    static const struct {
+        CUpti_CallbackDomain domain;
+        uint32_t id;
+        const char *name;
+    } callbacks[] = {
+#include "standin_callbacks.inc"
+    };
+    for (size_t i = 0; i < sizeof callbacks / sizeof *callbacks; i++)
+        if (callbacks[i].domain == domain && callbacks[i].id == id) {
+            *name = callbacks[i].name;
+            return CUPTI_SUCCESS;
+        }
+    return CUPTI_ERROR_INVALID_PARAMETER;
+}
+
+CUptiResult cuptiGetDeviceId(CUcontext context, uint32_t *device)
+{
+    if (!context)
+        return CUPTI_ERROR_INVALID_CONTEXT;
+    *device = standin_context_device(context);
+    return CUPTI_SUCCESS;
+}
+
+CUptiResult cuptiGetStreamIdEx(CUcontext context, CUstream stream, uint8_t per_thread, uint32_t *id)
+{
+    (void)context;
+    *id = standin_stream_id(stream, per_thread);
+    return *id ? CUPTI_SUCCESS : CUPTI_ERROR_INVALID_STREAM;
+}

@@ -1,0 +1,219 @@
+/* Initialisation, devices, contexts, and the doorway through which CUPTI sees calls. */
+#include "driver.h"
+
+#include <dlfcn.h>
+#include <pthread.h>
+#include <stdatomic.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <time.h>
+
+struct CUctx_st {
+    atomic_bool created;
+};
+
+static struct CUctx_st primary_contexts[DEVICE_COUNT];
+static const profiler_hooks *_Atomic profiler;
+static atomic_bool initialised, forked;
+static atomic_uint last_correlation;
+
+static _Thread_local CUcontext thread_context;
+static _Thread_local uint32_t open_correlation;
+
+CUresult initialisation_status(void)
+{
+    return initialised && !forked ? CUDA_SUCCESS : CUDA_ERROR_NOT_INITIALIZED;
+}
+
+CUresult context_status(void)
+{
+    CUresult status = initialisation_status();
+    return status == CUDA_SUCCESS && !thread_context ? CUDA_ERROR_INVALID_CONTEXT : status;
+}
+
+CUcontext current_context(void)
+{
+    return thread_context;
+}
+
+uint32_t standin_context_device(CUcontext context)
+{
+    return (uint32_t)((context ? context : thread_context) - primary_contexts);
+}
+
+void standin_attach(const profiler_hooks *hooks)
+{
+    profiler = hooks;
+}
+
+static bool announce(api_call *call, CUpti_ApiCallbackSite site)
+{
+    call->data.callbackSite = site;
+    call->data.context = thread_context;
+    call->data.contextUid = thread_context ? standin_context_device(thread_context) + 1 : 0;
+    return profiler && profiler->callback(call->domain, call->id, &call->data);
+}
+
+void standin_enter(api_call *call)
+{
+    call->outermost = !open_correlation;
+    if (call->outermost)
+        open_correlation = ++last_correlation;
+    call->data.correlationId = open_correlation;
+    call->data.correlationData = &call->subscriber_data;
+    call->announced = announce(call, CUPTI_API_ENTER);
+}
+
+void standin_leave(api_call *call, void *result)
+{
+    call->data.functionReturnValue = result;
+    if (call->announced)
+        announce(call, CUPTI_API_EXIT);
+    if (call->outermost)
+        open_correlation = 0;
+}
+
+void report_activity(activity *done)
+{
+    struct timespec now;
+    clock_gettime(CLOCK_REALTIME, &now);
+    done->start = (uint64_t)now.tv_sec * 1000000000 + (uint64_t)now.tv_nsec;
+    done->end = done->start + 1000;
+    done->correlation = open_correlation;
+    done->device = standin_context_device(thread_context);
+    done->context = done->device + 1;
+    if (profiler)
+        profiler->activity(done);
+}
+
+void report_resource(CUpti_CallbackId id, CUstream stream)
+{
+    CUpti_ResourceData data = {.context = thread_context, .resourceHandle.stream = stream};
+    if (profiler)
+        profiler->callback(CUPTI_CB_DOMAIN_RESOURCE, id, &data);
+}
+
+static void disable_in_child(void)
+{
+    forked = true;
+}
+
+/* The tool is injected before the driver will answer questions. */
+static void initialise(void)
+{
+    pthread_atfork(NULL, NULL, disable_in_child);
+    const char *path = getenv("CUDA_INJECTION64_PATH");
+    void *tool = path ? dlopen(path, RTLD_NOW) : NULL;
+    int (*inject)(void) = tool ? (int (*)(void))dlsym(tool, "InitializeInjection") : NULL;
+    if (inject)
+        inject();
+    initialised = true;
+    report_resource(CUPTI_CBID_RESOURCE_CU_INIT_FINISHED, NULL);
+}
+
+CUresult cuInit(unsigned flags)
+{
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    if (flags)
+        return CUDA_ERROR_INVALID_VALUE;
+    pthread_once(&once, initialise);
+    return initialisation_status();
+}
+
+CUresult cuDriverGetVersion(int *version)
+{
+    *version = CUDA_VERSION;
+    return CUDA_SUCCESS;
+}
+
+static CUresult device_status(CUdevice device)
+{
+    return device >= 0 && device < DEVICE_COUNT ? initialisation_status()
+                                                : CUDA_ERROR_INVALID_DEVICE;
+}
+
+CUresult cuDeviceGetCount(int *count)
+{
+    *count = initialised ? DEVICE_COUNT : 0;
+    return initialisation_status();
+}
+
+CUresult cuDeviceGet(CUdevice *device, int ordinal)
+{
+    *device = ordinal;
+    return device_status(ordinal);
+}
+
+CUresult cuDeviceGetName(char *name, int size, CUdevice device)
+{
+    snprintf(name, (size_t)size, "Stand-in GPU %d", device);
+    return device_status(device);
+}
+
+CUresult cuDeviceGetUuid_v2(CUuuid *uuid, CUdevice device)
+{
+    memset(uuid->bytes, 0xa0 + device, sizeof uuid->bytes);
+    return device_status(device);
+}
+
+CUresult cuDeviceGetPCIBusId(char *id, int size, CUdevice device)
+{
+    snprintf(id, (size_t)size, "FFFF:%02X:00.0", (unsigned)device);
+    return device_status(device);
+}
+
+CUresult cuDeviceGetAttribute(int *value, CUdevice_attribute attribute, CUdevice device)
+{
+    static const int values[CU_DEVICE_ATTRIBUTE_MAX] = {
+        [CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR] = 8,
+        [CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR] = 6,
+        [CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT] = 82,
+        [CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_MULTIPROCESSOR] = 1536,
+        [CU_DEVICE_ATTRIBUTE_MAX_BLOCKS_PER_MULTIPROCESSOR] = 16,
+        [CU_DEVICE_ATTRIBUTE_MAX_REGISTERS_PER_MULTIPROCESSOR] = 65536,
+        [CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_MULTIPROCESSOR] = 102400,
+        [CU_DEVICE_ATTRIBUTE_RESERVED_SHARED_MEMORY_PER_BLOCK] = 1024,
+        [CU_DEVICE_ATTRIBUTE_ASYNC_ENGINE_COUNT] = 2};
+    if (attribute >= CU_DEVICE_ATTRIBUTE_MAX)
+        return CUDA_ERROR_INVALID_VALUE;
+    *value = values[attribute];
+    return device_status(device);
+}
+
+static CUresult retain_primary(CUcontext *context, CUdevice device)
+{
+    *context = &primary_contexts[device];
+    if (!atomic_exchange(&primary_contexts[device].created, true)) {
+        CUcontext previous = thread_context;
+        thread_context = *context;
+        report_resource(CUPTI_CBID_RESOURCE_CONTEXT_CREATED, NULL);
+        thread_context = previous;
+    }
+    return CUDA_SUCCESS;
+}
+
+static CUresult set_current(CUcontext context)
+{
+    thread_context = context;
+    return CUDA_SUCCESS;
+}
+
+ENTRY_POINT(cuDevicePrimaryCtxRetain, NULL, device_status(device), NULL,
+            (CUcontext * context, CUdevice device), (context, device),
+            retain_primary(context, device))
+ENTRY_POINT(cuCtxSetCurrent, NULL, initialisation_status(), NULL, (CUcontext context), (context),
+            set_current(context))
+
+CUresult cuCtxGetCurrent(CUcontext *context)
+{
+    *context = thread_context;
+    return initialisation_status();
+}
+
+CUresult cuCtxGetDevice(CUdevice *device)
+{
+    if (thread_context)
+        *device = (CUdevice)standin_context_device(thread_context);
+    return context_status();
+}

@@ -1,0 +1,178 @@
+/* Allocations, copies and memsets. Each slot of the table owns a fixed piece of address space and
+ * the lowest free one is taken, so addresses are reused. */
+#include "driver.h"
+
+#include <pthread.h>
+#include <sys/mman.h>
+
+enum { SLOT_COUNT = 64, SLOT_BYTES = 1 << 21 };
+
+#define PAGEABLE CUPTI_ACTIVITY_MEMORY_KIND_PAGEABLE
+#define PINNED CUPTI_ACTIVITY_MEMORY_KIND_PINNED
+#define DEVICE CUPTI_ACTIVITY_MEMORY_KIND_DEVICE
+#define MANAGED CUPTI_ACTIVITY_MEMORY_KIND_MANAGED
+
+typedef struct {
+    CUdeviceptr address;
+    size_t bytes; /* 0 in a free slot */
+    CUpti_ActivityMemoryKind kind;
+    CUcontext context;
+} allocation;
+
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static allocation allocations[SLOT_COUNT];
+static char *arena;
+
+static allocation find_allocation(CUdeviceptr address)
+{
+    allocation found = {.kind = PAGEABLE};
+    pthread_mutex_lock(&lock);
+    for (size_t i = 0; i < SLOT_COUNT && !found.bytes; i++)
+        if (address - allocations[i].address < allocations[i].bytes)
+            found = allocations[i];
+    pthread_mutex_unlock(&lock);
+    return found;
+}
+
+/* Registers the memory at *address, or, if that is 0, makes new memory. */
+static CUresult add_allocation(CUdeviceptr *address, size_t bytes, CUpti_ActivityMemoryKind kind)
+{
+    pthread_mutex_lock(&lock);
+    if (!arena)
+        arena = mmap(NULL, (size_t)SLOT_COUNT * SLOT_BYTES, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS,
+                     -1, 0);
+    size_t slot = 0;
+    while (slot < SLOT_COUNT && allocations[slot].bytes)
+        slot++;
+    bool fits = arena != MAP_FAILED && slot < SLOT_COUNT && bytes <= SLOT_BYTES;
+    if (fits && !*address) {
+        char *memory = arena + slot * SLOT_BYTES;
+        mprotect(memory, SLOT_BYTES, kind == DEVICE ? PROT_NONE : PROT_READ | PROT_WRITE);
+        *address = (CUdeviceptr)memory;
+    }
+    if (fits)
+        allocations[slot] = (allocation){*address, bytes, kind, current_context()};
+    pthread_mutex_unlock(&lock);
+    return fits ? CUDA_SUCCESS : CUDA_ERROR_OUT_OF_MEMORY;
+}
+
+static CUresult allocate(CUdeviceptr *address, size_t bytes, CUpti_ActivityMemoryKind kind)
+{
+    *address = 0;
+    return add_allocation(address, bytes, kind);
+}
+
+static CUresult release(CUdeviceptr address)
+{
+    CUresult result = CUDA_ERROR_INVALID_VALUE;
+    pthread_mutex_lock(&lock);
+    for (size_t i = 0; i < SLOT_COUNT; i++)
+        if (allocations[i].bytes && allocations[i].address == address) {
+            allocations[i].bytes = 0;
+            result = CUDA_SUCCESS;
+        }
+    pthread_mutex_unlock(&lock);
+    return result;
+}
+
+static bool overruns(const allocation *memory, CUdeviceptr address, size_t bytes)
+{
+    return memory->bytes && address + bytes > memory->address + memory->bytes;
+}
+
+static CUresult copy(CUdeviceptr to, CUdeviceptr from, size_t bytes, CUstream stream)
+{
+    allocation source = find_allocation(from), destination = find_allocation(to);
+    if (!to || !from || overruns(&source, from, bytes) || overruns(&destination, to, bytes))
+        return CUDA_ERROR_INVALID_VALUE;
+    return submit(stream, (activity){.kind = CUPTI_ACTIVITY_KIND_MEMCPY,
+                                     .bytes = bytes,
+                                     .source = source.kind,
+                                     .destination = destination.kind});
+}
+
+static CUresult copy_2d(const CUDA_MEMCPY2D *rows, CUstream stream)
+{
+    bool from_host = rows->srcMemoryType == CU_MEMORYTYPE_HOST;
+    bool to_host = rows->dstMemoryType == CU_MEMORYTYPE_HOST;
+    return copy(to_host ? (CUdeviceptr)rows->dstHost : rows->dstDevice,
+                from_host ? (CUdeviceptr)rows->srcHost : rows->srcDevice,
+                rows->WidthInBytes * rows->Height, stream);
+}
+
+static CUresult fill(CUdeviceptr address, size_t bytes, CUstream stream)
+{
+    allocation memory = find_allocation(address);
+    if (!memory.bytes || overruns(&memory, address, bytes))
+        return CUDA_ERROR_INVALID_VALUE;
+    return submit(
+        stream,
+        (activity){.kind = CUPTI_ACTIVITY_KIND_MEMSET, .bytes = bytes, .destination = memory.kind});
+}
+
+DRIVER_CALL(cuMemAlloc_v2, (CUdeviceptr * address, size_t bytes), (address, bytes),
+            allocate(address, bytes, DEVICE))
+DRIVER_CALL(cuMemAllocManaged, (CUdeviceptr * address, size_t bytes, unsigned flags),
+            (address, bytes, flags), allocate(address, bytes, MANAGED))
+DRIVER_CALL(cuMemHostAlloc, (void **address, size_t bytes, unsigned flags), (address, bytes, flags),
+            allocate((CUdeviceptr *)address, bytes, PINNED))
+DRIVER_CALL(cuMemHostRegister_v2, (void *address, size_t bytes, unsigned flags),
+            (address, bytes, flags),
+            add_allocation(&(CUdeviceptr){(CUdeviceptr)address}, bytes, PINNED))
+STREAM_CALL(cuMemAllocAsync, _ptsz, (CUdeviceptr * address, size_t bytes, CUstream stream),
+            (address, bytes, stream), allocate(address, bytes, DEVICE))
+DRIVER_CALL(cuMemFree_v2, (CUdeviceptr address), (address), release(address))
+DRIVER_CALL(cuMemFreeHost, (void *address), (address), release((CUdeviceptr)address))
+DRIVER_CALL(cuMemHostUnregister, (void *address), (address), release((CUdeviceptr)address))
+STREAM_CALL(cuMemFreeAsync, _ptsz, (CUdeviceptr address, CUstream stream), (address, stream),
+            release(address))
+
+#define COPY_CALLS(plain, async, to_type, from_type) \
+    STREAM_CALL(plain, _ptds, (to_type to, from_type from, size_t bytes), (to, from, bytes), \
+                copy((CUdeviceptr)to, (CUdeviceptr)from, bytes, stream0)) \
+    STREAM_CALL(async, _ptsz, (to_type to, from_type from, size_t bytes, CUstream stream), \
+                (to, from, bytes, stream), \
+                copy((CUdeviceptr)to, (CUdeviceptr)from, bytes, OR_DEFAULT(stream)))
+
+COPY_CALLS(cuMemcpy, cuMemcpyAsync, CUdeviceptr, CUdeviceptr)
+COPY_CALLS(cuMemcpyHtoD_v2, cuMemcpyHtoDAsync_v2, CUdeviceptr, const void *)
+COPY_CALLS(cuMemcpyDtoH_v2, cuMemcpyDtoHAsync_v2, void *, CUdeviceptr)
+COPY_CALLS(cuMemcpyDtoD_v2, cuMemcpyDtoDAsync_v2, CUdeviceptr, CUdeviceptr)
+STREAM_CALL(cuMemcpy2DAsync_v2, _ptsz, (const CUDA_MEMCPY2D *rows, CUstream stream), (rows, stream),
+            copy_2d(rows, OR_DEFAULT(stream)))
+STREAM_CALL(cuMemsetD8_v2, _ptds, (CUdeviceptr address, unsigned char value, size_t bytes),
+            (address, value, bytes), fill(address, bytes, stream0))
+STREAM_CALL(cuMemsetD8Async, _ptsz,
+            (CUdeviceptr address, unsigned char value, size_t bytes, CUstream stream),
+            (address, value, bytes, stream), fill(address, bytes, OR_DEFAULT(stream)))
+
+/* Memory that CUDA does not know is no error: it gets null answers. */
+CUresult cuPointerGetAttributes(unsigned count, CUpointer_attribute *attributes, void **values,
+                                CUdeviceptr address)
+{
+    if (initialisation_status() != CUDA_SUCCESS)
+        return CUDA_ERROR_NOT_INITIALIZED;
+    allocation memory = find_allocation(address);
+    unsigned type = memory.kind == PINNED ? CU_MEMORYTYPE_HOST : CU_MEMORYTYPE_DEVICE;
+    for (unsigned i = 0; i < count; i++)
+        switch (attributes[i]) {
+        case CU_POINTER_ATTRIBUTE_MEMORY_TYPE:
+            *(unsigned *)values[i] = memory.bytes ? type : 0;
+            break;
+        case CU_POINTER_ATTRIBUTE_IS_MANAGED:
+            *(unsigned *)values[i] = memory.kind == MANAGED;
+            break;
+        case CU_POINTER_ATTRIBUTE_CONTEXT:
+            *(CUcontext *)values[i] = memory.context;
+            break;
+        case CU_POINTER_ATTRIBUTE_RANGE_START_ADDR:
+            *(CUdeviceptr *)values[i] = memory.address;
+            break;
+        case CU_POINTER_ATTRIBUTE_RANGE_SIZE:
+            *(size_t *)values[i] = memory.bytes;
+            break;
+        default:
+            return CUDA_ERROR_INVALID_VALUE;
+        }
+    return CUDA_SUCCESS;
+}

@@ -1,0 +1,296 @@
+/* The stand-in libcudart. Like the real one it imports nothing from the driver, which it loads and
+ * initialises in its first call, and it binds a thread to a context after CUPTI's entry callback.
+ * The results used here have the same numbers in both APIs. */
+#include "standin.h"
+
+#include <dlfcn.h>
+#include <pthread.h>
+#include <stdatomic.h>
+#include <stdlib.h>
+
+#ifndef RUNTIME_MAJOR
+#define RUNTIME_MAJOR 13
+#endif
+
+enum { MAX_KERNELS = 16 };
+
+typedef struct {
+    const void *stub;
+    const char *symbol;
+    CUlibrary library;
+    _Atomic(CUkernel) handle;
+} registered_kernel;
+
+static registered_kernel kernels[MAX_KERNELS];
+static size_t kernel_count;
+static _Thread_local cudaError_t last_error;
+
+/* Whatever can be on the stack during a callback is inlined into its entry point, since the real
+ * static runtime's inner frames have names of their own kind. */
+#define INLINED static inline __attribute__((always_inline))
+
+static void *driver_symbol(void *_Atomic *cache, const char *name)
+{
+    if (!*cache) {
+        void *driver = dlopen("libcuda.so.1", RTLD_NOW);
+        *cache = driver ? dlsym(driver, name) : NULL;
+    }
+    if (!*cache)
+        abort();
+    return *cache;
+}
+
+#define DRIVER_AS(type_of, name) \
+    __extension__({ \
+        static void *_Atomic cache; \
+        (__typeof__(&type_of))driver_symbol(&cache, name); \
+    })
+#define DRIVER(name) DRIVER_AS(name, #name)
+/* The driver's per-thread form, in an entry point that is one itself. */
+#define PTSZ(name) (per_thread ? DRIVER_AS(name, #name "_ptsz") : DRIVER_AS(name, #name))
+#define PTDS(name) (per_thread ? DRIVER_AS(name, #name "_ptds") : DRIVER_AS(name, #name))
+
+INLINED CUresult use_device(int device)
+{
+    CUcontext context = NULL;
+    CUresult result = DRIVER(cuDevicePrimaryCtxRetain)(&context, device);
+    return result == CUDA_SUCCESS ? DRIVER(cuCtxSetCurrent)(context) : result;
+}
+
+INLINED CUresult enter(api_call *call)
+{
+    DRIVER(cuInit)(0);
+    call->domain = CUPTI_CB_DOMAIN_RUNTIME_API;
+    DRIVER(standin_enter)(call);
+    CUcontext context = NULL;
+    CUresult result = DRIVER(cuCtxGetCurrent)(&context);
+    return result == CUDA_SUCCESS && !context ? use_device(0) : result;
+}
+
+INLINED cudaError_t leave(api_call *call, CUresult status)
+{
+    cudaError_t result = (cudaError_t)status;
+    if (result != cudaSuccess && result != cudaErrorNotReady)
+        last_error = result;
+    DRIVER(standin_leave)(call, &result);
+    return result;
+}
+
+#define ENTRY_POINT(name, callback, version, is_per_thread, symbol, parameters, arguments, work) \
+    cudaError_t name parameters \
+    { \
+        __attribute__((unused)) const bool per_thread = is_per_thread; \
+        callback##_##version##_params given = {UNPACK arguments}; \
+        api_call call = { \
+            .id = CUPTI_RUNTIME_TRACE_CBID_##callback##_##version, \
+            .data = {.functionName = #callback, .functionParams = &given, .symbolName = symbol}}; \
+        CUresult status = enter(&call); \
+        return leave(&call, status == CUDA_SUCCESS ? (work) : status); \
+    }
+
+#define RUNTIME_CALL(name, version, parameters, arguments, work) \
+    ENTRY_POINT(name, name, version, false, NULL, parameters, arguments, work)
+
+#define STREAM_CALL(name, version, suffix, suffix_version, parameters, arguments, work) \
+    RUNTIME_CALL(name, version, parameters, arguments, work) \
+    ENTRY_POINT(name##suffix, name##suffix, suffix_version, true, NULL, parameters, arguments, work)
+
+cudaError_t cudaGetLastError(void)
+{
+    cudaError_t error = last_error;
+    last_error = cudaSuccess;
+    return error;
+}
+
+cudaError_t cudaPeekAtLastError(void)
+{
+    return last_error;
+}
+
+cudaError_t cudaDeviceSynchronize(void)
+{
+    api_call call = {.id = CUPTI_RUNTIME_TRACE_CBID_cudaDeviceSynchronize_v3020,
+                     .data.functionName = __func__};
+    CUresult status = enter(&call);
+    return leave(&call, status == CUDA_SUCCESS ? DRIVER(cuCtxSynchronize)() : status);
+}
+
+RUNTIME_CALL(cudaSetDevice, v3020, (int device), (device), use_device(device))
+
+RUNTIME_CALL(cudaMalloc, v3020, (void **address, size_t bytes), (address, bytes),
+             DRIVER(cuMemAlloc_v2)((CUdeviceptr *)address, bytes))
+RUNTIME_CALL(cudaMallocManaged, v6000, (void **address, size_t bytes, unsigned flags),
+             (address, bytes, flags),
+             DRIVER(cuMemAllocManaged)((CUdeviceptr *)address, bytes, flags))
+RUNTIME_CALL(cudaMallocHost, v3020, (void **address, size_t bytes), (address, bytes),
+             DRIVER(cuMemHostAlloc)(address, bytes, 0))
+RUNTIME_CALL(cudaHostRegister, v4000, (void *address, size_t bytes, unsigned flags),
+             (address, bytes, flags), DRIVER(cuMemHostRegister_v2)(address, bytes, flags))
+RUNTIME_CALL(cudaFree, v3020, (void *address), (address),
+             address ? DRIVER(cuMemFree_v2)((CUdeviceptr)address) : CUDA_SUCCESS)
+RUNTIME_CALL(cudaFreeHost, v3020, (void *address), (address), DRIVER(cuMemFreeHost)(address))
+RUNTIME_CALL(cudaHostUnregister, v4000, (void *address), (address),
+             DRIVER(cuMemHostUnregister)(address))
+STREAM_CALL(cudaMallocAsync, v11020, _ptsz, v11020,
+            (void **address, size_t bytes, cudaStream_t stream), (address, bytes, stream),
+            PTSZ(cuMemAllocAsync)((CUdeviceptr *)address, bytes, stream))
+STREAM_CALL(cudaFreeAsync, v11020, _ptsz, v11020, (void *address, cudaStream_t stream),
+            (address, stream), PTSZ(cuMemFreeAsync)((CUdeviceptr)address, stream))
+
+INLINED CUresult copy(bool per_thread, void *to, const void *from, size_t bytes,
+                      enum cudaMemcpyKind kind)
+{
+    if (kind == cudaMemcpyHostToDevice)
+        return PTDS(cuMemcpyHtoD_v2)((CUdeviceptr)to, from, bytes);
+    if (kind == cudaMemcpyDeviceToHost)
+        return PTDS(cuMemcpyDtoH_v2)(to, (CUdeviceptr)from, bytes);
+    return PTDS(cuMemcpy)((CUdeviceptr)to, (CUdeviceptr)from, bytes);
+}
+
+INLINED CUresult copy_async(bool per_thread, void *to, const void *from, size_t bytes,
+                            enum cudaMemcpyKind kind, cudaStream_t stream)
+{
+    if (kind == cudaMemcpyHostToDevice)
+        return PTSZ(cuMemcpyHtoDAsync_v2)((CUdeviceptr)to, from, bytes, stream);
+    if (kind == cudaMemcpyDeviceToHost)
+        return PTSZ(cuMemcpyDtoHAsync_v2)(to, (CUdeviceptr)from, bytes, stream);
+    return PTSZ(cuMemcpyAsync)((CUdeviceptr)to, (CUdeviceptr)from, bytes, stream);
+}
+
+INLINED CUresult copy_rows(bool per_thread, void *to, size_t to_pitch, const void *from,
+                           size_t from_pitch, size_t width, size_t height, cudaStream_t stream)
+{
+    CUDA_MEMCPY2D rows = {.srcMemoryType = CU_MEMORYTYPE_UNIFIED,
+                          .srcDevice = (CUdeviceptr)from,
+                          .srcPitch = from_pitch,
+                          .dstMemoryType = CU_MEMORYTYPE_UNIFIED,
+                          .dstDevice = (CUdeviceptr)to,
+                          .dstPitch = to_pitch,
+                          .WidthInBytes = width,
+                          .Height = height};
+    return PTSZ(cuMemcpy2DAsync_v2)(&rows, stream);
+}
+
+STREAM_CALL(cudaMemcpy, v3020, _ptds, v7000,
+            (void *to, const void *from, size_t bytes, enum cudaMemcpyKind kind),
+            (to, from, bytes, kind), copy(per_thread, to, from, bytes, kind))
+STREAM_CALL(cudaMemcpyAsync, v3020, _ptsz, v7000,
+            (void *to, const void *from, size_t bytes, enum cudaMemcpyKind kind,
+             cudaStream_t stream),
+            (to, from, bytes, kind, stream), copy_async(per_thread, to, from, bytes, kind, stream))
+STREAM_CALL(cudaMemcpy2DAsync, v3020, _ptsz, v7000,
+            (void *to, size_t to_pitch, const void *from, size_t from_pitch, size_t width,
+             size_t height, enum cudaMemcpyKind kind, cudaStream_t stream),
+            (to, to_pitch, from, from_pitch, width, height, kind, stream),
+            copy_rows(per_thread, to, to_pitch, from, from_pitch, width, height, stream))
+STREAM_CALL(cudaMemset, v3020, _ptds, v7000, (void *address, int value, size_t bytes),
+            (address, value, bytes), PTDS(cuMemsetD8_v2)((CUdeviceptr)address, value, bytes))
+STREAM_CALL(cudaMemsetAsync, v3020, _ptsz, v7000,
+            (void *address, int value, size_t bytes, cudaStream_t stream),
+            (address, value, bytes, stream),
+            PTSZ(cuMemsetD8Async)((CUdeviceptr)address, value, bytes, stream))
+
+RUNTIME_CALL(cudaStreamCreate, v3020, (cudaStream_t * stream), (stream),
+             DRIVER(cuStreamCreate)(stream, 0))
+RUNTIME_CALL(cudaStreamCreateWithFlags, v5000, (cudaStream_t * stream, unsigned flags),
+             (stream, flags), DRIVER(cuStreamCreate)(stream, flags))
+RUNTIME_CALL(cudaStreamCreateWithPriority, v5050,
+             (cudaStream_t * stream, unsigned flags, int priority), (stream, flags, priority),
+             DRIVER(cuStreamCreateWithPriority)(stream, flags, priority))
+RUNTIME_CALL(cudaStreamDestroy, v5050, (cudaStream_t stream), (stream),
+             DRIVER(cuStreamDestroy_v2)(stream))
+STREAM_CALL(cudaStreamQuery, v3020, _ptsz, v7000, (cudaStream_t stream), (stream),
+            PTSZ(cuStreamQuery)(stream))
+STREAM_CALL(cudaStreamSynchronize, v3020, _ptsz, v7000, (cudaStream_t stream), (stream),
+            PTSZ(cuStreamSynchronize)(stream))
+STREAM_CALL(cudaLaunchHostFunc, v10000, _ptsz, v10000,
+            (cudaStream_t stream, cudaHostFn_t function, void *data), (stream, function, data),
+            PTSZ(cuLaunchHostFunc)(stream, function, data))
+
+RUNTIME_CALL(cudaEventCreate, v3020, (cudaEvent_t * event), (event),
+             DRIVER(cuEventCreate)(event, 0))
+RUNTIME_CALL(cudaEventCreateWithFlags, v3020, (cudaEvent_t * event, unsigned flags), (event, flags),
+             DRIVER(cuEventCreate)(event, flags))
+RUNTIME_CALL(cudaEventDestroy, v3020, (cudaEvent_t event), (event),
+             DRIVER(cuEventDestroy_v2)(event))
+RUNTIME_CALL(cudaEventQuery, v3020, (cudaEvent_t event), (event), DRIVER(cuEventQuery)(event))
+RUNTIME_CALL(cudaEventSynchronize, v3020, (cudaEvent_t event), (event),
+             DRIVER(cuEventSynchronize)(event))
+STREAM_CALL(cudaEventRecord, v3020, _ptsz, v7000, (cudaEvent_t event, cudaStream_t stream),
+            (event, stream), PTSZ(cuEventRecord)(event, stream))
+STREAM_CALL(cudaStreamWaitEvent, v3020, _ptsz, v7000,
+            (cudaStream_t stream, cudaEvent_t event, unsigned flags), (stream, event, flags),
+            PTSZ(cuStreamWaitEvent)(stream, event, flags))
+
+STREAM_CALL(cudaStreamBeginCapture, v10000, _ptsz, v10000,
+            (cudaStream_t stream, enum cudaStreamCaptureMode mode), (stream, mode),
+            PTSZ(cuStreamBeginCapture_v2)(stream, (CUstreamCaptureMode)mode))
+STREAM_CALL(cudaStreamEndCapture, v10000, _ptsz, v10000, (cudaStream_t stream, cudaGraph_t *graph),
+            (stream, graph), PTSZ(cuStreamEndCapture)(stream, graph))
+RUNTIME_CALL(cudaGraphInstantiate, v12000,
+             (cudaGraphExec_t * executable, cudaGraph_t graph, unsigned long long flags),
+             (executable, graph, flags),
+             DRIVER(cuGraphInstantiateWithFlags)(executable, graph, flags))
+STREAM_CALL(cudaGraphLaunch, v10000, _ptsz, v10000,
+            (cudaGraphExec_t executable, cudaStream_t stream), (executable, stream),
+            PTSZ(cuGraphLaunch)(executable, stream))
+
+/* Programs register their kernels before main, which does not start CUDA. The real function has
+ * more parameters, all unused here. */
+void __cudaRegisterFunction(void **image, const void *stub, char *device_function,
+                            const char *symbol)
+{
+    (void)device_function;
+    if (kernel_count == MAX_KERNELS)
+        abort();
+    kernels[kernel_count++] = (registered_kernel){stub, symbol, (CUlibrary)image, NULL};
+}
+
+/* By its host stub or its handle. */
+static registered_kernel *find_kernel(const void *function)
+{
+    for (size_t i = 0; i < kernel_count; i++)
+        if (function && (function == kernels[i].stub || function == kernels[i].handle))
+            return &kernels[i];
+    return NULL;
+}
+
+static CUkernel kernel_handle(const void *function)
+{
+    registered_kernel *kernel = find_kernel(function);
+    if (!kernel)
+        return NULL;
+    CUkernel none = NULL, found = NULL;
+    if (!kernel->handle && !DRIVER(cuLibraryGetKernel)(&found, kernel->library, kernel->symbol))
+        atomic_compare_exchange_strong(&kernel->handle, &none, found);
+    return kernel->handle;
+}
+
+cudaError_t cudaGetKernel(cudaKernel_t *kernel, const void *stub)
+{
+    *kernel = kernel_handle(stub);
+    return *kernel ? cudaSuccess : (last_error = cudaErrorInvalidDeviceFunction);
+}
+
+#define LAUNCH_CALL(name, callback, is_per_thread, function_type) \
+    ENTRY_POINT(name, callback, v7000, is_per_thread, \
+                find_kernel(function) ? find_kernel(function)->symbol : NULL, \
+                (function_type function, dim3 grid, dim3 block, void **values, size_t shared, \
+                 cudaStream_t stream), \
+                (function, grid, block, values, shared, stream), \
+                PTSZ(cuLaunchKernel)((CUfunction)kernel_handle(function), grid.x, grid.y, grid.z, \
+                                     block.x, block.y, block.z, shared, stream, values, NULL))
+
+LAUNCH_CALL(cudaLaunchKernel, cudaLaunchKernel, false, const void *)
+LAUNCH_CALL(cudaLaunchKernel_ptsz, cudaLaunchKernel_ptsz, true, const void *)
+
+#if RUNTIME_MAJOR >= 13
+/* What nvcc 13 makes of <<<>>>. CUPTI reports it as cudaLaunchKernel. */
+LAUNCH_CALL(__cudaLaunchKernel, cudaLaunchKernel, false, cudaKernel_t)
+LAUNCH_CALL(__cudaLaunchKernel_ptsz, cudaLaunchKernel_ptsz, true, cudaKernel_t)
+
+cudaError_t __cudaGetKernel(cudaKernel_t *kernel, const void *stub)
+{
+    return cudaGetKernel(kernel, stub);
+}
+#endif

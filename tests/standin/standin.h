@@ -1,0 +1,48 @@
+/* A stand-in for libcuda, libcudart and libcupti, for testing the tracer without a GPU.
+ *
+ * It keeps CUDA's books (handles, allocations, captures, results) and reports them as CUPTI does,
+ * but moves no data and runs no kernel. Device memory cannot be read by the host. Work is done as
+ * soon as it is issued, except for a host function, which runs when its stream is synchronised.
+ *
+ * This header is what the three libraries use of each other. */
+#ifndef STANDIN_H
+#define STANDIN_H
+
+#include <cupti.h>
+#include <stdbool.h>
+
+#define UNPACK(...) __VA_ARGS__
+
+typedef struct {
+    CUpti_CallbackDomain domain;
+    CUpti_CallbackId id;
+    CUpti_CallbackData data;
+    uint64_t subscriber_data;
+    bool outermost, announced;
+} api_call;
+
+typedef struct {
+    CUpti_ActivityKind kind;
+    uint32_t correlation, device, context, stream, channel;
+    uint64_t start, end, bytes;
+    CUpti_ActivityMemoryKind source, destination;
+    CUpti_ActivityOverheadKind overhead;
+    const char *symbol;
+    unsigned grid[3], block[3];
+    unsigned registers, static_shared_bytes, dynamic_shared_bytes;
+} activity;
+
+/* Set by libcupti. `callback` returns whether a subscriber wanted the call. */
+typedef struct {
+    bool (*callback)(CUpti_CallbackDomain domain, CUpti_CallbackId id, const void *data);
+    void (*activity)(const activity *done);
+} profiler_hooks;
+
+/* Exported by libcuda. A nested call shares the correlation id of the outermost one. */
+void standin_attach(const profiler_hooks *hooks);
+void standin_enter(api_call *call);
+void standin_leave(api_call *call, void *result);
+uint32_t standin_context_device(CUcontext context);
+uint32_t standin_stream_id(CUstream stream, bool per_thread);
+
+#endif

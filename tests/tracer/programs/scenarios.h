@@ -1,0 +1,12 @@
+/* The scenarios of the runtime-API program, which is linked once with each form of cudart. */
+#ifndef TESTS_SCENARIOS_H
+#define TESTS_SCENARIOS_H
+
+#include "kernels.h"
+
+extern const scenario call_scenarios[], guest_scenarios[], ending_scenarios[];
+
+/* From a file compiled as if with --default-stream per-thread. The argument is device memory. */
+void *use_per_thread_stream(void *device);
+
+#endif
