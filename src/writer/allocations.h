@@ -1,0 +1,44 @@
+/* Allocations, one row per lifetime. The live ones are kept in a tree, and never overlap. */
+#ifndef CUWHY_WRITER_ALLOCATIONS_H
+#define CUWHY_WRITER_ALLOCATIONS_H
+
+#include "cuwhy/records.h"
+#include "cuwhy/vocabulary.h"
+#include "writer/database.h"
+
+typedef struct {
+    int64_t id;
+    uint64_t address, bytes;
+    int64_t created_by; /* 0 for one only seen in use */
+    memory_kind memory;
+    uint32_t context;
+} allocation;
+
+typedef struct {
+    batch *rows;
+    void *tree;
+    int64_t count;
+} allocation_table;
+
+void allocations_open(allocation_table *allocations, database *db);
+void allocations_free(allocation_table *allocations);
+
+/* Results are NULL if there is none, and valid until the table next changes. */
+const allocation *allocations_find(const allocation_table *allocations, uint64_t address);
+
+/* Also adds an allocation that the driver knows and the trace does not. */
+const allocation *allocations_find_range(allocation_table *allocations, const memory_range *range,
+                                         uint32_t context);
+
+/* Gives it an id. Whatever it overlaps is no longer live. */
+const allocation *allocations_create(allocation_table *allocations, allocation created);
+
+/* Takes a copy from before the call, since another thread may have the address by now. */
+void allocations_end(allocation_table *allocations, allocation ended, int64_t call);
+
+/* Ends those in the range that are no newer than the id `newest`. */
+void allocations_end_range(allocation_table *allocations, uint64_t address, uint64_t bytes,
+                           int64_t newest, int64_t call);
+void allocations_end_context(allocation_table *allocations, uint32_t context, int64_t call);
+
+#endif

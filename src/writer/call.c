@@ -1,0 +1,176 @@
+#include "writer/call.h"
+
+enum {
+    EVENT_RECORD_EXTERNAL = 1, /* records for real when the graph runs */
+    RESULT_CAPTURE_WRONG_THREAD = 908
+};
+
+bool runs_on_gpu(call_kind kind)
+{
+    return kind == CALL_LAUNCH || kind == CALL_GRAPH_LAUNCH || kind == CALL_HOST_FUNCTION ||
+           kind == CALL_COPY || kind == CALL_COPY_ASYNC || kind == CALL_MEMSET;
+}
+
+static bool enters_stream(call_kind kind)
+{
+    return runs_on_gpu(kind) || kind == CALL_PREFETCH || kind == CALL_EVENT_RECORD ||
+           kind == CALL_STREAM_WAIT_EVENT || kind == CALL_STREAM_WAIT_VALUE ||
+           kind == CALL_STREAM_WRITE_VALUE || kind == CALL_ALLOC_ASYNC || kind == CALL_FREE_ASYNC;
+}
+
+static bool creates_memory(call_kind kind)
+{
+    return kind == CALL_ALLOC || kind == CALL_ALLOC_ASYNC || kind == CALL_HOST_ALLOC ||
+           kind == CALL_HOST_REGISTER || kind == CALL_MAP;
+}
+
+bool releases_memory(call_kind kind)
+{
+    return kind == CALL_FREE || kind == CALL_FREE_ASYNC || kind == CALL_HOST_FREE ||
+           kind == CALL_HOST_UNREGISTER || kind == CALL_UNMAP;
+}
+
+static bool drains_device(const open_call *call)
+{
+    call_kind kind = call->api->kind;
+    if (kind == CALL_FREE || kind == CALL_HOST_FREE || kind == CALL_HOST_UNREGISTER)
+        return call->arguments.address != 0;
+    return kind == CALL_SET_LIMIT || kind == CALL_MODULE_UNLOAD;
+}
+
+bool touches_pageable(const open_call *call, access_mode mode)
+{
+    const memory_access *accesses = call->accesses.items;
+    for (size_t i = 0; i < call->accesses.count; i++)
+        if (accesses[i].memory == MEMORY_PAGEABLE && accesses[i].mode == mode)
+            return true;
+    return false;
+}
+
+static uint32_t hazards_of_copy(const open_call *call)
+{
+    uint32_t flags = 0;
+    for (size_t i = 0; i < call->accesses.count; i++) {
+        const memory_access *it = &call->accesses.items[i];
+        bool pageable = it->memory == MEMORY_PAGEABLE;
+        bool host = pageable || it->memory == MEMORY_PINNED || it->memory == MEMORY_REGISTERED;
+        if (pageable)
+            flags |= HAZARD_PAGEABLE;
+        if (host && call->api->kind == CALL_COPY)
+            flags |= HAZARD_BLOCKING_COPY;
+    }
+    return flags;
+}
+
+/* The open capture that a wait for an event would pull its stream into, or 0. */
+static int64_t capture_awaited(const open_call *call, cuda_objects *objects)
+{
+    if (call->api->kind != CALL_STREAM_WAIT_EVENT || !call->event || !call->stream)
+        return 0;
+    int64_t capture = events_find(&objects->events, call->arguments.event, call->context)->capture;
+    return capture_is_open(&objects->streams, capture) ? capture : 0;
+}
+
+uint32_t flags_of_call(const open_call *call, cuda_objects *objects)
+{
+    call_kind kind = call->api->kind;
+    uint32_t flags = call->arguments.flags & (CALL_PROGRAMMATIC | CALL_ANY_SOURCE_ORDER);
+    if (enters_stream(kind)) {
+        if (kind != CALL_COPY &&
+            (capture_of(&objects->streams, call->stream) || capture_awaited(call, objects)))
+            return flags | CALL_CAPTURED;
+        if (streams_kind(&objects->streams, call->stream) == STREAM_LEGACY)
+            flags |= HAZARD_LEGACY_STREAM;
+    }
+    if (kind == CALL_COPY || kind == CALL_COPY_ASYNC)
+        flags |= hazards_of_copy(call);
+    return drains_device(call) ? flags | HAZARD_DRAINS_DEVICE : flags;
+}
+
+int64_t value_of_call(const open_call *call, const exit_record *exit)
+{
+    call_kind kind = call->api->kind;
+    if (creates_memory(kind) && exit && exit->created_bytes)
+        return (int64_t)exit->created_bytes;
+    bool zero_means_something = kind == CALL_SET_LIMIT || kind == CALL_STREAM_CREATE ||
+                                kind == CALL_EVENT_CREATE || kind == CALL_CAPTURE_BEGIN;
+    return zero_means_something ? (int64_t)call->arguments.value : nonzero(call->arguments.value);
+}
+
+static void create_memory(const open_call *call, const exit_record *exit, cuda_objects *objects)
+{
+    call_kind kind = call->api->kind;
+    allocation created = {.address = exit->created ? exit->created : call->arguments.address,
+                          .bytes =
+                              exit->created_bytes ? exit->created_bytes : call->arguments.value,
+                          .created_by = call->id,
+                          .memory = call->arguments.memory,
+                          .context = call->context};
+    if (kind == CALL_HOST_REGISTER)
+        created.memory = MEMORY_REGISTERED;
+    else if (created.memory == MEMORY_UNKNOWN)
+        created.memory = kind == CALL_HOST_ALLOC ? MEMORY_PINNED : MEMORY_DEVICE;
+    if (created.address)
+        allocations_create(&objects->allocations, created);
+}
+
+static void release_memory(const open_call *call, cuda_objects *objects)
+{
+    if (call->released.id)
+        allocations_end(&objects->allocations, call->released, call->id);
+    /* One unmapping may cover several mappings. */
+    if (call->api->kind == CALL_UNMAP)
+        allocations_end_range(&objects->allocations, call->arguments.address, call->arguments.value,
+                              call->newest_allocation, call->id);
+}
+
+static void end_context(const open_call *call, cuda_objects *objects)
+{
+    streams_end_context(&objects->streams, call->context, call->id);
+    events_end_context(&objects->events, call->context);
+    allocations_end_context(&objects->allocations, call->context, call->id);
+    contexts_end(&objects->contexts, call->context);
+}
+
+static void record_event(const open_call *call, cuda_objects *objects)
+{
+    bool external = call->arguments.value & EVENT_RECORD_EXTERNAL;
+    events_find(&objects->events, call->arguments.event, call->context)->capture =
+        external ? 0 : capture_of(&objects->streams, call->stream);
+}
+
+void apply_call(open_call *call, const exit_record *exit, cuda_objects *objects)
+{
+    call_kind kind = call->api->kind;
+    const arguments_record *arguments = &call->arguments;
+    /* Ending a capture that has gone wrong fails, and still ends it. */
+    if (kind == CALL_CAPTURE_END && call->stream && exit->result != RESULT_CAPTURE_WRONG_THREAD)
+        capture_end(&objects->streams, call->stream);
+    if (exit->result)
+        return;
+
+    int64_t joined = capture_awaited(call, objects);
+    if (joined)
+        capture_join(&objects->streams, call->stream, joined);
+    else if (creates_memory(kind))
+        create_memory(call, exit, objects);
+    else if (releases_memory(kind))
+        release_memory(call, objects);
+    else if (kind == CALL_STREAM_CREATE && exit->created)
+        call->stream = streams_create(&objects->streams, exit->created, arguments->value,
+                                      arguments->priority, call->context, call->id);
+    else if (kind == CALL_STREAM_DESTROY && call->stream && !is_default_stream(arguments->stream))
+        streams_destroy(&objects->streams, call->stream, call->id);
+    else if (kind == CALL_EVENT_CREATE && exit->created)
+        call->event = events_create(&objects->events, exit->created, (int64_t)arguments->value,
+                                    call->context, call->id)
+                          ->id;
+    else if (kind == CALL_EVENT_DESTROY)
+        events_destroy(&objects->events, arguments->event, call->event);
+    else if (kind == CALL_EVENT_RECORD && call->event)
+        record_event(call, objects);
+    else if (kind == CALL_CAPTURE_BEGIN && call->stream)
+        capture_begin(&objects->streams, call->stream, call->id);
+    else if (kind == CALL_DEVICE_RESET && call->context)
+        end_context(call, objects);
+}

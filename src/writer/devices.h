@@ -1,0 +1,12 @@
+#ifndef CUWHY_WRITER_DEVICES_H
+#define CUWHY_WRITER_DEVICES_H
+
+#include "cuwhy/records.h"
+#include "writer/database.h"
+
+void device_write(database *db, const device_record *record);
+
+/* The rated speed of a PCIe link, by the device's folder in sysfs; 0 if it does not say. */
+int64_t link_bytes_per_second(const char *folder);
+
+#endif

@@ -1,0 +1,196 @@
+#include "writer/recorder.h"
+
+#include "common/vocabulary.h"
+#include "writer/clock.h"
+#include "writer/devices.h"
+#include "writer/record_check.h"
+
+#include <limits.h>
+#include <string.h>
+#include <unistd.h>
+
+static const char set_meta[] = "REPLACE INTO meta VALUES (?, ?)";
+
+static void meta_text(database *db, const char *key, const char *value)
+{
+    database_run(db, set_meta, "tt", key, value);
+}
+
+static void meta_number(database *db, const char *key, int64_t value)
+{
+    database_run(db, set_meta, "ti", key, value);
+}
+
+static void write_names(database *db, const char *domain, const char *const *names, int count)
+{
+    for (int64_t code = 0; code < count; code++)
+        database_run(db, "INSERT INTO names VALUES (?, ?, ?)", "tit", domain, code, names[code]);
+}
+
+static void write_preamble(database *db, const traced_process *process)
+{
+    char host[HOST_NAME_MAX + 1] = "";
+    meta_text(db, "producer", "cuwhy " PACKAGE_VERSION);
+    meta_text(db, "source", "cuwhy");
+    meta_text(db, "host", gethostname(host, sizeof host - 1) ? NULL : host);
+    meta_text(db, "program", process->program);
+    meta_number(db, "pid", process->pid);
+    meta_number(db, "parent_pid", process->parent_pid);
+    meta_number(db, "origin_ns", process->origin_ns);
+    write_names(db, "operation", operation_kind_names, OP_KIND_COUNT);
+    write_names(db, "memory", memory_kind_names, MEMORY_KIND_COUNT);
+}
+
+recorder *recorder_new(database *db, const traced_process *process)
+{
+    recorder *trace = NEW_ARRAY(recorder, 1);
+    trace->db = trace->functions.db = trace->objects.contexts.db = db;
+    trace->origin_ns = process->origin_ns;
+    streams_open(&trace->objects.streams, db);
+    events_open(&trace->objects.events, db);
+    allocations_open(&trace->objects.allocations, db);
+    correlations_open(&trace->correlations);
+    warnings_open(&trace->warnings);
+    stacks_open(&trace->stacks, db, &trace->modules);
+    trace->calls = (call_log){.db = db,
+                              .origin_ns = process->origin_ns,
+                              .objects = &trace->objects,
+                              .stacks = &trace->stacks,
+                              .functions = &trace->functions,
+                              .correlations = &trace->correlations,
+                              .warnings = &trace->warnings};
+    call_log_open(&trace->calls);
+    trace->operations = (operation_table){.origin_ns = process->origin_ns,
+                                          .contexts = &trace->objects.contexts,
+                                          .streams = &trace->objects.streams,
+                                          .functions = &trace->functions,
+                                          .correlations = &trace->correlations};
+    operations_open(&trace->operations, db);
+    write_preamble(db, process);
+    return trace;
+}
+
+void recorder_free(recorder *trace)
+{
+    operations_free(&trace->operations);
+    call_log_free(&trace->calls);
+    stacks_free(&trace->stacks);
+    modules_free(&trace->modules);
+    warnings_free(&trace->warnings);
+    correlations_free(&trace->correlations);
+    allocations_free(&trace->objects.allocations);
+    events_free(&trace->objects.events);
+    streams_free(&trace->objects.streams);
+    free(trace->objects.contexts.live.items);
+    functions_free(&trace->functions);
+    free(trace);
+}
+
+static void add_setting(database *db, const char *sql, const setting_record *record)
+{
+    if (record->is_number)
+        database_run(db, sql, "ti", record->text, MAX(record->number, NO_VALUE + 1));
+    else
+        database_run(db, sql, "tt", record->text, record->text + strlen(record->text) + 1);
+}
+
+static void add_graph_node(recorder *trace, const graph_node_record *record)
+{
+    database_run(trace->db,
+                 "INSERT INTO graph_nodes VALUES (?1, ?2, ?3) ON CONFLICT (id) DO UPDATE "
+                 "SET original = coalesce(original, ?2), call = coalesce(call, ?3)",
+                 "iii", (int64_t)record->node, nonzero(record->original),
+                 nonzero(call_log_captured_call(&trace->calls, record->thread)));
+}
+
+static void add_graph_edge(database *db, const graph_edge_record *record)
+{
+    database_run(db, "INSERT OR IGNORE INTO graph_edges VALUES (?, ?)", "ii",
+                 (int64_t)record->target, (int64_t)record->source);
+}
+
+void recorder_add(recorder *trace, const void *record)
+{
+    uint32_t type = RECORD_TYPE(*(const uint64_t *)record);
+    if (!record_is_sound(record)) {
+        bool from_gpu = type == RECORD_OPERATION || type == RECORD_OVERHEAD;
+        ++*(from_gpu ? &trace->unsound_gpu_records : &trace->unsound_calls);
+        return;
+    }
+    switch ((record_type)type) {
+    case RECORD_PENDING:
+        break;
+    case RECORD_META:
+        add_setting(trace->db, set_meta, record);
+        break;
+    case RECORD_ENVIRONMENT:
+        add_setting(trace->db, "REPLACE INTO environment VALUES (?, ?)", record);
+        break;
+    case RECORD_DEVICE:
+        device_write(trace->db, record);
+        break;
+    case RECORD_THREAD:
+        call_log_define_thread(&trace->calls, record);
+        break;
+    case RECORD_API:
+        call_log_define_api(&trace->calls, record);
+        break;
+    case RECORD_MODULE:
+        modules_define(&trace->modules, record);
+        break;
+    case RECORD_STACK:
+        stacks_define(&trace->stacks, record);
+        break;
+    case RECORD_FUNCTION:
+        functions_define(&trace->functions, &trace->modules, record);
+        break;
+    case RECORD_DEVICE_RUNTIME:
+        functions_note_device_runtime(&trace->functions, record);
+        break;
+    case RECORD_STREAM:
+        streams_describe(&trace->objects.streams, record);
+        break;
+    case RECORD_ENTER:
+        trace->unsound_calls += !call_log_enter(&trace->calls, record);
+        break;
+    case RECORD_ARGUMENTS:
+        call_log_arguments(&trace->calls, record);
+        break;
+    case RECORD_EXIT:
+        call_log_exit(&trace->calls, record);
+        break;
+    case RECORD_OPERATION:
+        operations_add(&trace->operations, record, trace->calls.count);
+        break;
+    case RECORD_OVERHEAD:
+        operations_add_overhead(&trace->operations, record, trace->calls.count);
+        break;
+    case RECORD_GRAPH_NODE:
+        add_graph_node(trace, record);
+        break;
+    case RECORD_GRAPH_EDGE:
+        add_graph_edge(trace->db, record);
+        break;
+    }
+}
+
+bool recorder_catch_up(recorder *trace)
+{
+    bool resolved = stacks_write_resolved(&trace->stacks);
+    warnings_print_resolved(&trace->warnings);
+    return call_log_fill_stacks(&trace->calls) && resolved;
+}
+
+bool recorder_commit(recorder *trace, const run_status *status, bool last)
+{
+    int64_t oldest_open = call_log_write_open(&trace->calls);
+    operations_settle(&trace->operations, last ? INT64_MAX : oldest_open);
+    meta_text(trace->db, "state", status->state);
+    meta_number(trace->db, "end_ns", elapsed_ns(trace->origin_ns, status->alive_ns));
+    meta_number(trace->db, "dropped_calls",
+                (int64_t)(status->dropped_calls + trace->unsound_calls));
+    meta_number(trace->db, "dropped_gpu_records",
+                (int64_t)(status->dropped_gpu_records + trace->unsound_gpu_records +
+                          trace->operations.untimed));
+    return database_commit(trace->db);
+}

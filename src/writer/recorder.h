@@ -1,0 +1,45 @@
+/* Turns records into rows. It knows nothing of the ring or of when to commit. */
+#ifndef CUWHY_WRITER_RECORDER_H
+#define CUWHY_WRITER_RECORDER_H
+
+#include "writer/call_log.h"
+#include "writer/operations.h"
+
+typedef struct {
+    int64_t origin_ns;
+    int32_t pid, parent_pid;
+    const char *program;
+} traced_process;
+
+typedef struct {
+    const char *state;
+    int64_t alive_ns; /* CLOCK_REALTIME */
+    uint64_t dropped_calls, dropped_gpu_records;
+} run_status;
+
+typedef struct {
+    database *db;
+    int64_t origin_ns;
+    module_table modules;
+    stack_table stacks;
+    function_table functions;
+    cuda_objects objects;
+    correlation_table correlations;
+    warning_table warnings;
+    call_log calls;
+    operation_table operations;
+    uint64_t unsound_calls, unsound_gpu_records;
+} recorder;
+
+recorder *recorder_new(database *db, const traced_process *process);
+void recorder_free(recorder *trace);
+
+void recorder_add(recorder *trace, const void *record);
+
+/* Takes in the stacks that have been resolved. True if nothing waits for one any more. */
+bool recorder_catch_up(recorder *trace);
+
+/* Adds the recorder's own losses to the status. With `last`, nothing is held back. */
+bool recorder_commit(recorder *trace, const run_status *status, bool last);
+
+#endif

@@ -1,0 +1,124 @@
+#include "writer/stacks.h"
+
+#include "writer/pointer_map.h"
+
+void stacks_open(stack_table *stacks, database *db, const module_table *modules)
+{
+    *stacks = (stack_table){.db = db, .modules = modules, .rows = batch_new(db, "stacks", 3)};
+    resolver_start(&stacks->worker);
+}
+
+static void free_location(void *pointer)
+{
+    code_location *location = pointer;
+    source_frames_free(&location->frames);
+    free(location);
+}
+
+void stacks_free(stack_table *stacks)
+{
+    resolver_stop(&stacks->worker);
+    map_free_with(&stacks->locations, free_location);
+    map_free_with(&stacks->by_content, free);
+    map_free(&stacks->by_key);
+    map_free(&stacks->nodes);
+    free(stacks->all.items);
+}
+
+static code_location *location_of(stack_table *stacks, uint64_t address)
+{
+    const mapping *loaded = modules_find(stacks->modules, address - 1);
+    module *file = loaded ? loaded->file : NULL;
+    uint64_t offset = loaded ? address - loaded->bias : address;
+    uint64_t key = hash_mix((uintptr_t)file, offset);
+    code_location *location = map_get_pointer(&stacks->locations, key);
+    if (!location) {
+        location = NEW_ARRAY(code_location, 1);
+        location->file = file;
+        location->offset = offset;
+        map_put_pointer(&stacks->locations, key, location);
+        resolver_submit(&stacks->worker, location);
+    }
+    return location;
+}
+
+void stacks_define(stack_table *stacks, const stack_record *record)
+{
+    if (!record->depth || !record->key) {
+        map_remove(&stacks->by_key, record->key);
+        return;
+    }
+    call_stack *stack = allocate_zeroed(1, sizeof *stack + record->depth * sizeof(code_location *));
+    stack->depth = record->depth;
+    uint64_t content = 0;
+    for (uint32_t i = 0; i < stack->depth; i++) {
+        stack->locations[i] = location_of(stacks, record->addresses[i]);
+        content = hash_mix(content, (uintptr_t)stack->locations[i]);
+    }
+    call_stack *known = map_get_pointer(&stacks->by_content, content);
+    if (known) {
+        free(stack);
+        stack = known;
+    } else {
+        map_put_pointer(&stacks->by_content, content, stack);
+        PUSH(stacks->all, stack);
+    }
+    map_put_pointer(&stacks->by_key, record->key, stack);
+}
+
+call_stack *stacks_find(const stack_table *stacks, uint64_t key)
+{
+    return map_get_pointer(&stacks->by_key, key);
+}
+
+static void write_frames(stack_table *stacks, code_location *location)
+{
+    module *file = location->file;
+    if (file && !file->id) {
+        file->id = ++stacks->module_count;
+        database_run(stacks->db, "INSERT INTO modules VALUES (?, ?, ?)", "itt", file->id,
+                     file->path, file->build_id);
+    }
+    location->first_frame = stacks->frame_count + 1;
+    EACH (frame, location->frames)
+        database_run(stacks->db, "INSERT INTO frames VALUES (?, 'native', ?, ?, ?, ?, ?)", "iiitti",
+                     ++stacks->frame_count, file ? file->id : NO_VALUE, (int64_t)location->offset,
+                     frame->function, frame->file, nonzero(frame->line));
+}
+
+static int64_t node_of(stack_table *stacks, int64_t caller, int64_t frame)
+{
+    uint64_t key = hash_mix(caller, frame);
+    int64_t id = (int64_t)map_get(&stacks->nodes, key);
+    if (!id) {
+        id = (int64_t)stacks->nodes.count + 1;
+        map_put(&stacks->nodes, key, id);
+        batch_add(stacks->rows, (int64_t[]){id, nonzero(caller), frame});
+    }
+    return id;
+}
+
+static bool is_resolved(const call_stack *stack)
+{
+    for (uint32_t i = 0; i < stack->depth; i++)
+        if (!atomic_load(&stack->locations[i]->resolved))
+            return false;
+    return true;
+}
+
+bool stacks_write_resolved(stack_table *stacks)
+{
+    for (; stacks->written < stacks->all.count; stacks->written++) {
+        call_stack *stack = stacks->all.items[stacks->written];
+        if (!is_resolved(stack))
+            return false;
+        for (uint32_t i = stack->depth; i--;) {
+            code_location *location = stack->locations[i];
+            if (!location->first_frame)
+                write_frames(stacks, location);
+            for (int64_t level = (int64_t)location->frames.count; level--;)
+                stack->id = node_of(stacks, stack->id, location->first_frame + level);
+        }
+    }
+    return true;
+}

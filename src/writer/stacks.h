@@ -1,0 +1,37 @@
+/* Call stacks. Inlining decides how many nodes a stack has, so it gets its id only once its
+ * addresses are resolved. A call that is written before then has its stack filled in later: ids
+ * stay dense, and no commit refers to a missing row. */
+#ifndef CUWHY_WRITER_STACKS_H
+#define CUWHY_WRITER_STACKS_H
+
+#include "writer/database.h"
+#include "writer/resolver.h"
+
+typedef struct {
+    int64_t id; /* 0 until it is written */
+    bool warned;
+    uint32_t depth;
+    code_location *locations[]; /* innermost first */
+} call_stack;
+
+typedef struct {
+    database *db;
+    const module_table *modules;
+    resolver worker;
+    batch *rows;
+    map by_key, by_content, locations, nodes;
+    VECTOR(call_stack *) all;
+    size_t written; /* a prefix of all */
+    int64_t module_count, frame_count;
+} stack_table;
+
+void stacks_open(stack_table *stacks, database *db, const module_table *modules);
+void stacks_free(stack_table *stacks);
+
+void stacks_define(stack_table *stacks, const stack_record *record);
+call_stack *stacks_find(const stack_table *stacks, uint64_t key); /* or NULL */
+
+/* Writes the stacks that have been resolved since. True if none is left waiting. */
+bool stacks_write_resolved(stack_table *stacks);
+
+#endif
