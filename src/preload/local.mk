@@ -1,0 +1,38 @@
+EXTRA_DIST += src/preload/libcuwhy.map
+
+if HAVE_CUDA
+# To Automake it is a program, which needs no libtool.
+preloaddir = $(libdir)
+preload_PROGRAMS = lib/libcuwhy.so
+lib_libcuwhy_so_SOURCES = \
+	src/preload/activity.c src/preload/activity.h \
+	src/preload/basics.c src/preload/basics.h \
+	src/preload/call.c src/preload/call.h \
+	src/preload/callbacks.c src/preload/callbacks.h \
+	src/preload/cubin.c src/preload/cubin.h \
+	src/preload/cupti_library.c src/preload/cupti_library.h \
+	src/preload/describe.c src/preload/describe.h \
+	src/preload/driver.c src/preload/driver.h \
+	src/preload/forward.c src/preload/forward.h \
+	src/preload/graph.c src/preload/graph.h \
+	src/preload/hooks.c src/preload/hooks.h \
+	src/preload/host_function.c src/preload/host_function.h \
+	src/preload/keeper.c src/preload/keeper.h \
+	src/preload/launch.c src/preload/launch.h \
+	src/preload/objects.c src/preload/objects.h \
+	src/preload/operations.c src/preload/operations.h \
+	src/preload/producer.c src/preload/producer.h \
+	src/preload/ranges.c src/preload/ranges.h \
+	src/preload/sent.c src/preload/sent.h \
+	src/preload/session.c src/preload/session.h \
+	src/preload/shim.c \
+	src/preload/stack.c src/preload/stack.h \
+	src/preload/driver.def src/preload/runtime.def
+lib_libcuwhy_so_CPPFLAGS = $(AM_CPPFLAGS) $(CUDA_CPPFLAGS) -DCONFIGURED_CUDA_HOME='"$(CUDA_HOME)"'
+lib_libcuwhy_so_CFLAGS = $(AM_CFLAGS) -fPIC -fvisibility=hidden -fasynchronous-unwind-tables
+# Bound at once, because the keeper cannot run the lazy resolver.
+lib_libcuwhy_so_LDFLAGS = -shared -Wl,-soname,libcuwhy.so -Wl,-z,nodelete -Wl,-z,now \
+	-Wl,--version-script=$(srcdir)/src/preload/libcuwhy.map
+lib_libcuwhy_so_LDADD = $(DL_LIBS)
+EXTRA_lib_libcuwhy_so_DEPENDENCIES = src/preload/libcuwhy.map
+endif

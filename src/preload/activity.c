@@ -1,0 +1,148 @@
+/* A forced flush also delivers work that is still running, without times, which then never arrive.
+ * So it is kept for when no later chance will come. */
+#include "preload/activity.h"
+
+#include "preload/basics.h"
+#include "preload/call.h"
+#include "preload/cupti_library.h"
+#include "preload/operations.h"
+#include "preload/producer.h"
+#include "preload/session.h"
+
+#include <errno.h>
+#include <pthread.h>
+#include <signal.h>
+#include <stdlib.h>
+
+#define FLUSH_PERIOD (100 * MILLISECOND)
+#define LONGEST_WAIT (5 * SECOND)
+
+enum { BUFFER_BYTES = 1 << 20, SPARE_BUFFERS = 16 };
+
+/* Reused, to spare the application's threads the page faults. */
+static uint8_t *_Atomic spare_buffers[SPARE_BUFFERS];
+
+static _Atomic bool collecting;
+static _Atomic int flushes_under_way, deliveries_under_way, contexts;
+
+static void CUPTIAPI provide_buffer(uint8_t **buffer, size_t *bytes, size_t *most_records)
+{
+    int saved_errno = errno;
+    *buffer = NULL;
+    for (int i = 0; i < SPARE_BUFFERS && !*buffer; i++)
+        *buffer = atomic_exchange(&spare_buffers[i], NULL);
+    if (!*buffer)
+        *buffer = malloc(BUFFER_BYTES);
+    *bytes = *buffer ? BUFFER_BYTES : 0;
+    *most_records = 0;
+    errno = saved_errno;
+}
+
+static void CUPTIAPI take_buffer(CUcontext context, uint32_t stream, uint8_t *buffer, size_t bytes,
+                                 size_t filled)
+{
+    (void)bytes;
+    int saved_errno = errno;
+    deliveries_under_way++;
+    if (is_recording()) {
+        size_t dropped = 0;
+        CUpti_Activity *record = NULL;
+        while (filled && !cupti.cuptiActivityGetNextRecord(buffer, filled, &record))
+            if (!send_activity(record))
+                count_dropped_gpu_records(1);
+        if (!cupti.cuptiActivityGetNumDroppedRecords(context, stream, &dropped))
+            count_dropped_gpu_records(dropped);
+    }
+    deliveries_under_way--;
+
+    for (int i = 0; i < SPARE_BUFFERS && buffer; i++)
+        buffer = atomic_exchange(&spare_buffers[i], buffer);
+    free(buffer);
+    errno = saved_errno;
+}
+
+static void flush(uint32_t flags)
+{
+    flushes_under_way++;
+    if (collecting && is_recording())
+        cupti.cuptiActivityFlushAll(flags);
+    flushes_under_way--;
+}
+
+static void *flush_periodically(void *unused)
+{
+    ignore_calls_of_this_thread();
+    pthread_setname_np(pthread_self(), "cuwhy-flush");
+    while (collecting && is_recording()) {
+        pause_for(FLUSH_PERIOD);
+        flush(0);
+    }
+    return unused;
+}
+
+static void start_flusher(void)
+{
+    sigset_t all, before;
+    pthread_t thread;
+    sigfillset(&all);
+    pthread_sigmask(SIG_SETMASK, &all, &before);
+    if (!pthread_create(&thread, NULL, flush_periodically, NULL))
+        pthread_detach(thread);
+    pthread_sigmask(SIG_SETMASK, &before, NULL);
+}
+
+static bool wait_for_zero(const _Atomic int *count)
+{
+    int64_t deadline = clock_ns(CLOCK_MONOTONIC) + LONGEST_WAIT;
+    while (*count && clock_ns(CLOCK_MONOTONIC) < deadline)
+        pause_for(MILLISECOND / 4);
+    return !*count;
+}
+
+/* The last use of CUPTI: the exit handlers that follow take it and the driver apart. */
+static void flush_at_exit(void)
+{
+    if (!session_is_ours())
+        return;
+    collecting = false;
+    if (!wait_for_zero(&flushes_under_way) || !is_recording())
+        return;
+    size_t dropped = 0;
+    cupti.cuptiActivityFlushAll(CUPTI_ACTIVITY_FLAG_FLUSH_FORCED);
+    wait_for_zero(&deliveries_under_way);
+    if (!cupti.cuptiActivityGetNumDroppedRecords(NULL, 0, &dropped))
+        count_dropped_gpu_records(dropped);
+}
+
+void count_contexts(int change)
+{
+    contexts += change;
+}
+
+void flush_before_reset(void)
+{
+    flush(0);
+}
+
+void flush_after_reset(void)
+{
+    flush(contexts > 0 ? 0 : CUPTI_ACTIVITY_FLAG_FLUSH_FORCED);
+}
+
+bool start_activity(void)
+{
+    static const CUpti_ActivityKind needed[] = {
+        CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL, CUPTI_ACTIVITY_KIND_MEMCPY,
+        CUPTI_ACTIVITY_KIND_MEMCPY2, CUPTI_ACTIVITY_KIND_MEMSET, CUPTI_ACTIVITY_KIND_OVERHEAD};
+    CUptiResult result = cupti.cuptiActivityRegisterCallbacks(provide_buffer, take_buffer);
+    for (size_t i = 0; i < COUNT_OF(needed) && !result; i++)
+        result = cupti.cuptiActivityEnable(needed[i]);
+    if (result) {
+        report_cupti_error("cannot enable activity records", result);
+        return false;
+    }
+    collecting = true;
+    atexit(flush_at_exit); /* after CUPTI's own, so that it runs before them */
+    start_flusher();
+    return true;
+}

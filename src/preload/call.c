@@ -1,0 +1,395 @@
+#include "preload/call.h"
+
+#include "preload/activity.h"
+#include "preload/driver.h"
+#include "preload/launch.h"
+#include "preload/producer.h"
+#include "preload/session.h"
+#include "preload/stack.h"
+
+#include <errno.h>
+#include <pthread.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/prctl.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+typedef struct {
+    sighting outer;  /* its row is NULL between calls */
+    hook *describer; /* the driver call inside that is running now and has described it */
+    unsigned depth;  /* of the outer row within itself */
+    bool described, described_by_driver;
+    bool expected_callback, saw_callback;
+    bool dropped, made_context;
+    int64_t tracer_ns;
+    arguments_record sent;
+} open_call;
+
+typedef struct {
+    open_call call;
+    description details;
+    sighting quiet; /* a runtime call that has not earned a row yet */
+    struct {
+        word context;
+        int device;
+        uint32_t generation;
+    } last;
+} thread_state;
+
+static THREAD_LOCAL thread_state *state;
+static THREAD_LOCAL uint32_t thread_id;
+static THREAD_LOCAL bool in_tracer;
+
+static pthread_key_t state_key;
+static bool has_state_key;
+static _Atomic bool live;
+
+bool callbacks_are_live(void)
+{
+    return atomic_load_explicit(&live, memory_order_acquire);
+}
+
+void expect_callbacks(void)
+{
+    live = true;
+}
+
+void ignore_calls_of_this_thread(void)
+{
+    in_tracer = true;
+}
+
+void charge_open_call(int64_t nanoseconds)
+{
+    if (state && state->call.outer.row)
+        state->call.tracer_ns += nanoseconds;
+}
+
+uint32_t thread_in_capturable_call(void)
+{
+    if (!state || !state->call.outer.row || state->call.dropped)
+        return 0;
+    return state->details.arguments.stream && state->call.outer.row->kind != CALL_GRAPH_LAUNCH
+               ? thread_id
+               : 0;
+}
+
+static void free_state(void *data)
+{
+    thread_state *ended = data;
+    state = NULL;
+    free(ended->details.items);
+    free_kernel_cache(ended->details.kernels);
+    free(ended);
+}
+
+static void make_state_key(void)
+{
+    has_state_key = !pthread_key_create(&state_key, free_state);
+}
+
+static bool make_state(void)
+{
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, make_state_key);
+    state = calloc(1, sizeof *state);
+    if (state && has_state_key)
+        pthread_setspecific(state_key, state);
+    return state;
+}
+
+static bool define_thread(void)
+{
+    static _Atomic uint32_t threads;
+    if (thread_id)
+        return true;
+    thread_record record = {.thread = ++threads, .tid = (int32_t)syscall(SYS_gettid)};
+    prctl(PR_GET_NAME, record.name);
+    if (SEND(RECORD_THREAD, record))
+        thread_id = record.thread;
+    return thread_id;
+}
+
+static bool is_copy(call_kind kind)
+{
+    return kind == CALL_COPY || kind == CALL_COPY_ASYNC;
+}
+
+/* The driver has a kernel's handle and a symbol's address. These are also the calls that are too
+ * frequent and too costly to describe twice. */
+static bool driver_knows_more(call_kind kind)
+{
+    return kind == CALL_LAUNCH || kind == CALL_MEMSET || is_copy(kind);
+}
+
+static void note_context(thread_state *thread, word context)
+{
+    if (!context)
+        return;
+    uint32_t generation = handle_generation();
+    if (thread->last.context != context || thread->last.generation != generation ||
+        thread->last.device < 0) {
+        thread->last.context = context;
+        thread->last.generation = generation;
+        thread->last.device = current_device();
+    }
+    thread->details.arguments.context = context;
+    thread->details.arguments.device = thread->last.device;
+}
+
+static void note_sighting(thread_state *thread, const sighting *seen)
+{
+    if (seen->correlation) {
+        thread->details.arguments.correlation = seen->correlation;
+        if (!thread->call.outer.correlation)
+            thread->call.outer.correlation = seen->correlation;
+    }
+    thread->call.saw_callback |= seen->source != SOURCE_SHIM;
+    /* A reset is about the context that it began with. */
+    if (thread->call.outer.row->kind != CALL_DEVICE_RESET || !thread->details.arguments.context)
+        note_context(thread, seen->context);
+}
+
+static bool can_describe(const sighting *seen)
+{
+    return seen->row->describe && seen->parameters &&
+           (seen->source == SOURCE_SHIM || !seen->row->shim_only_parameters);
+}
+
+static void describe(thread_state *thread, const sighting *seen, bool succeeded)
+{
+    description *d = &thread->details;
+    if (!can_describe(seen))
+        return;
+    /* The runtime may split a copy among several driver calls, whose ranges add up. */
+    if (seen->source != SOURCE_DRIVER || !thread->call.described_by_driver)
+        d->arguments.range_count = d->arguments.pointer_count = 0;
+    d->per_thread = seen->per_thread;
+    d->symbol = seen->symbol;
+    d->succeeded = succeeded;
+    d->wants_results = false;
+    if (seen->row->kind == CALL_COPY || seen->row->kind == CALL_MEMSET)
+        in_stream(d, 0);
+    seen->row->describe(d, seen->parameters);
+    thread->call.described = true;
+    thread->call.described_by_driver |= seen->source == SOURCE_DRIVER;
+}
+
+static void describe_before(thread_state *thread, const sighting *seen)
+{
+    /* The runtime shows CUPTI a copy of its parameters. */
+    thread->details.may_redirect = seen->source != SOURCE_RUNTIME;
+    describe(thread, seen, false);
+    thread->details.may_redirect = false;
+}
+
+/* A changed description always differs in its fixed part too. */
+static void send_arguments(thread_state *thread)
+{
+    const description *d = &thread->details;
+    open_call *call = &thread->call;
+    const size_t skipped = offsetof(arguments_record, thread);
+    if (call->dropped ||
+        !memcmp((const char *)&call->sent + skipped, (const char *)&d->arguments + skipped,
+                sizeof call->sent - skipped))
+        return;
+    if (send_record(RECORD_ARGUMENTS, &d->arguments, sizeof d->arguments, d->items, item_bytes(d)))
+        memcpy(&call->sent, &d->arguments, sizeof call->sent);
+}
+
+static bool send_enter(hook *row, int64_t time_ns)
+{
+    uint32_t api = define_thread() ? api_of(row) : 0;
+    if (!api)
+        return false;
+    uint64_t stack = current_stack();
+    enter_record *record = ring_reserve(sizeof *record);
+    if (!record)
+        return false;
+    record->time_ns = time_ns;
+    record->stack = stack;
+    record->thread = thread_id;
+    record->api = api;
+    ring_publish(record, RECORD_ENTER);
+    return true;
+}
+
+static void open_row(thread_state *thread, const sighting *seen, int64_t time_ns)
+{
+    open_call *call = &thread->call;
+    description *d = &thread->details;
+    call_kind kind = seen->row->kind;
+    *call = (open_call){.outer = *seen, .expected_callback = callbacks_are_live()};
+    call->dropped = !send_enter(seen->row, time_ns);
+    d->arguments = (arguments_record){.thread = thread_id, .device = -1};
+    d->created = d->created_bytes = 0;
+    d->ticket = NULL;
+    d->wants_results = false;
+
+    note_sighting(thread, seen);
+    if (seen->source != SOURCE_DRIVER && driver_knows_more(kind) && call->expected_callback)
+        return;
+    if (seen->source == SOURCE_SHIM)
+        note_context(thread, current_context());
+    call->made_context = !d->arguments.context && kind != CALL_DEVICE_RESET;
+    describe_before(thread, seen);
+    send_arguments(thread);
+    if (kind == CALL_DEVICE_RESET)
+        flush_before_reset();
+}
+
+static bool may_describe_outer(const thread_state *thread, const sighting *inner)
+{
+    const open_call *call = &thread->call;
+    call_kind kind = call->outer.row->kind;
+    if (inner->source != SOURCE_DRIVER || call->outer.source == SOURCE_DRIVER || call->describer ||
+        !(inner->row->kind == kind || (is_copy(inner->row->kind) && is_copy(kind))))
+        return false;
+    return !call->described || call->described_by_driver || driver_knows_more(kind) ||
+           (kind == CALL_HOST_FUNCTION && !thread->details.ticket);
+}
+
+static void join_row(thread_state *thread, const sighting *inner)
+{
+    open_call *call = &thread->call;
+    note_sighting(thread, inner);
+    if (may_describe_outer(thread, inner)) {
+        call->describer = inner->row;
+        describe_before(thread, inner);
+    }
+    if (thread->details.ticket)
+        update_ticket(&thread->details);
+    send_arguments(thread);
+}
+
+static void enter(thread_state *thread, const sighting *seen)
+{
+    open_call *call = &thread->call;
+    if (seen->row->kind == CALL_MODULE_UNLOAD || seen->row->kind == CALL_DEVICE_RESET)
+        invalidate_handles();
+    if (!call->outer.row && seen->row->quiet) {
+        thread->quiet = *seen;
+        return;
+    }
+    if (call->outer.row == seen->row && call->outer.source == seen->source) {
+        call->depth++;
+        return;
+    }
+    if (call->outer.row && seen->source != SOURCE_DRIVER && !call->described) {
+        note_sighting(thread, seen);
+        return;
+    }
+
+    int64_t began = now_ns();
+    if (!call->outer.row && seen->source == SOURCE_DRIVER && thread->quiet.row)
+        open_row(thread, &thread->quiet, began);
+    if (call->outer.row)
+        join_row(thread, seen);
+    else
+        open_row(thread, seen, began);
+    call->tracer_ns += now_ns() - began;
+}
+
+/* Whatever no source could tell before the call. */
+static void complete_description(thread_state *thread, const sighting *seen, int result)
+{
+    open_call *call = &thread->call;
+    description *d = &thread->details;
+    if (call->described_by_driver && seen->source != SOURCE_DRIVER)
+        return;
+    bool lacked_context = !d->arguments.context && seen->row->kind != CALL_DEVICE_RESET;
+    if (lacked_context)
+        note_context(thread, seen->source == SOURCE_SHIM ? current_context() : seen->context);
+    if (!call->described || (d->wants_results && !result) ||
+        (lacked_context && seen->source == SOURCE_SHIM))
+        describe(thread, seen, !result);
+}
+
+static bool send_exit(const thread_state *thread, int result, int64_t leaving_since)
+{
+    const open_call *call = &thread->call;
+    const description *d = &thread->details;
+    exit_record *record = call->dropped ? NULL : ring_reserve(sizeof *record);
+    if (!record)
+        return false;
+    record->time_ns = now_ns();
+    record->tracer_ns = call->tracer_ns + record->time_ns - leaving_since;
+    record->created = d->created;
+    record->created_bytes = d->created_bytes;
+    record->context = call->made_context ? d->arguments.context : 0;
+    record->device = d->arguments.device;
+    record->thread = thread_id;
+    record->correlation = call->outer.correlation;
+    record->result = result;
+    ring_publish(record, RECORD_EXIT);
+    return true;
+}
+
+static void close_row(thread_state *thread, const sighting *seen, int result)
+{
+    open_call *call = &thread->call;
+    int64_t began = now_ns();
+    complete_description(thread, seen, result);
+    send_arguments(thread);
+    if (result && thread->details.ticket)
+        return_ticket(thread->details.ticket);
+    if (seen->row->kind == CALL_DEVICE_RESET)
+        flush_after_reset();
+    if (!send_exit(thread, result, began))
+        count_dropped_call();
+    call->outer.row = NULL;
+
+    if (seen->source == SOURCE_SHIM)
+        session_settle();
+    if (seen->row->kind == CALL_LAUNCH && !result && call->expected_callback &&
+        !call->saw_callback && atomic_exchange(&live, false))
+        report_cupti_absent("taken", "another tool took CUPTI over while the program ran");
+}
+
+/* An exit may come without its entry, when CUPTI attached in between. */
+static void leave(thread_state *thread, const sighting *seen, int result)
+{
+    open_call *call = &thread->call;
+    if (thread->quiet.row == seen->row)
+        thread->quiet.row = NULL;
+    if (call->outer.row == seen->row && call->outer.source == seen->source) {
+        if (call->depth)
+            call->depth--;
+        else
+            close_row(thread, seen, result);
+    } else if (call->outer.row && call->describer == seen->row) {
+        call->describer = NULL;
+        if (thread->details.wants_results && !result) {
+            int64_t began = now_ns();
+            describe(thread, seen, true);
+            send_arguments(thread);
+            call->tracer_ns += now_ns() - began;
+        }
+    }
+}
+
+void call_enter(const sighting *seen)
+{
+    if (in_tracer || !is_recording())
+        return;
+    int saved_errno = errno;
+    in_tracer = true;
+    if (state || make_state())
+        enter(state, seen);
+    else
+        count_dropped_call();
+    in_tracer = false;
+    errno = saved_errno;
+}
+
+void call_leave(const sighting *seen, int result)
+{
+    if (in_tracer || !state || !is_recording())
+        return;
+    int saved_errno = errno;
+    in_tracer = true;
+    leave(state, seen, result);
+    in_tracer = false;
+    errno = saved_errno;
+}

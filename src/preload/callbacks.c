@@ -1,0 +1,135 @@
+#include "preload/callbacks.h"
+
+#include "preload/activity.h"
+#include "preload/call.h"
+#include "preload/cubin.h"
+#include "preload/cupti_library.h"
+#include "preload/graph.h"
+#include "preload/launch.h"
+#include "preload/producer.h"
+#include "preload/stack.h"
+
+#include <errno.h>
+
+enum { CALLBACK_IDS = 2048 };
+
+typedef struct {
+    hook *row;
+    bool per_thread;
+} entry_point;
+
+static entry_point runtime_entries[CALLBACK_IDS], driver_entries[CALLBACK_IDS];
+
+static void on_api_call(const entry_point *entry, call_source source,
+                        const CUpti_CallbackData *data)
+{
+    if (!entry->row)
+        return;
+    sighting seen = {.row = entry->row,
+                     .parameters = (void *)data->functionParams,
+                     /* For any other call it may be left uninitialised. */
+                     .symbol = entry->row->kind == CALL_LAUNCH ? data->symbolName : NULL,
+                     .context = (word)data->context,
+                     .correlation = data->correlationId,
+                     .source = source,
+                     .per_thread = entry->per_thread};
+    if (data->callbackSite == CUPTI_API_ENTER)
+        call_enter(&seen);
+    else
+        call_leave(&seen, data->functionReturnValue ? *(const int *)data->functionReturnValue : 0);
+}
+
+static void send_device_runtime_use(const char *symbol, unsigned use)
+{
+    device_runtime_record record = {.use = use};
+    send_with_text(RECORD_DEVICE_RUNTIME, &record, offsetof(device_runtime_record, symbol), symbol);
+}
+
+static const CUpti_CallbackId resource_events[] = {
+    CUPTI_CBID_RESOURCE_CONTEXT_CREATED,
+    CUPTI_CBID_RESOURCE_CONTEXT_DESTROY_STARTING,
+    CUPTI_CBID_RESOURCE_MODULE_LOADED,
+    CUPTI_CBID_RESOURCE_MODULE_UNLOAD_STARTING,
+    CUPTI_CBID_RESOURCE_GRAPHNODE_CREATED,
+    CUPTI_CBID_RESOURCE_GRAPHNODE_CLONED,
+    CUPTI_CBID_RESOURCE_GRAPHNODE_DEPENDENCY_CREATED};
+
+/* The driver may hold its locks here: no questions to it, and no flushing. */
+static void on_resource(CUpti_CallbackId event, const CUpti_ResourceData *data)
+{
+    const CUpti_ModuleResourceData *module = data->resourceDescriptor;
+    const CUpti_GraphData *graph = data->resourceDescriptor;
+    int saved_errno = errno;
+    int64_t began = now_ns();
+    if (event == CUPTI_CBID_RESOURCE_CONTEXT_CREATED) {
+        count_contexts(1);
+    } else if (event == CUPTI_CBID_RESOURCE_CONTEXT_DESTROY_STARTING) {
+        count_contexts(-1);
+        invalidate_handles();
+    } else if (event == CUPTI_CBID_RESOURCE_MODULE_UNLOAD_STARTING) {
+        invalidate_handles();
+    } else if (event == CUPTI_CBID_RESOURCE_MODULE_LOADED && module) {
+        find_device_runtime_users(module->pCubin, module->cubinSize, send_device_runtime_use);
+    } else if (event == CUPTI_CBID_RESOURCE_GRAPHNODE_CREATED && graph) {
+        graph_node_created((word)graph->node);
+    } else if (event == CUPTI_CBID_RESOURCE_GRAPHNODE_CLONED && graph) {
+        graph_node_cloned((word)graph->node, (word)graph->originalNode);
+    } else if (event == CUPTI_CBID_RESOURCE_GRAPHNODE_DEPENDENCY_CREATED && graph) {
+        graph_nodes_linked((word)graph->node, (word)graph->dependency);
+    }
+    charge_open_call(now_ns() - began);
+    errno = saved_errno;
+}
+
+static void CUPTIAPI on_callback(void *unused, CUpti_CallbackDomain domain, CUpti_CallbackId id,
+                                 const void *data)
+{
+    (void)unused;
+    if (!is_recording() || !data || id >= CALLBACK_IDS)
+        return;
+    if (domain == CUPTI_CB_DOMAIN_DRIVER_API)
+        on_api_call(&driver_entries[id], SOURCE_DRIVER, data);
+    else if (domain == CUPTI_CB_DOMAIN_RUNTIME_API)
+        on_api_call(&runtime_entries[id], SOURCE_RUNTIME, data);
+    else if (domain == CUPTI_CB_DOMAIN_RESOURCE)
+        on_resource(id, data);
+}
+
+/* By name, since the loaded CUPTI may know calls that our headers did not. */
+static void enable_hooked_calls(CUpti_SubscriberHandle subscriber, CUpti_CallbackDomain domain,
+                                entry_point *entries)
+{
+    for (CUpti_CallbackId id = 1; id < CALLBACK_IDS; id++) {
+        const char *name = NULL;
+        if (cupti.cuptiGetCallbackName(domain, id, &name) || !name)
+            continue;
+        entries[id].row = find_hook(name, &entries[id].per_thread);
+        if (entries[id].row)
+            cupti.cuptiEnableCallback(1, subscriber, domain, id);
+    }
+}
+
+void attach_cupti(void)
+{
+    if (!load_cupti())
+        return;
+    send_meta_number("cupti_version", cupti.version);
+    hide_cupti_frames(span_around((uintptr_t)cupti.cuptiSubscribe));
+
+    CUpti_SubscriberHandle subscriber;
+    CUptiResult result = cupti.cuptiSubscribe(&subscriber, on_callback, NULL);
+    if (result) {
+        report_cupti_error("cannot subscribe", result);
+        return;
+    }
+    enable_hooked_calls(subscriber, CUPTI_CB_DOMAIN_DRIVER_API, driver_entries);
+    enable_hooked_calls(subscriber, CUPTI_CB_DOMAIN_RUNTIME_API, runtime_entries);
+    for (size_t i = 0; i < COUNT_OF(resource_events); i++)
+        cupti.cuptiEnableCallback(1, subscriber, CUPTI_CB_DOMAIN_RESOURCE, resource_events[i]);
+    expect_callbacks();
+
+    if (start_activity()) {
+        send_meta_text("cupti", "active");
+        send_meta_text("cupti_detail", cupti.path);
+    }
+}

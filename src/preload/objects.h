@@ -1,0 +1,30 @@
+/* The executable and shared objects of this process. */
+#ifndef CUWHY_PRELOAD_OBJECTS_H
+#define CUWHY_PRELOAD_OBJECTS_H
+
+#include <limits.h>
+#include <link.h>
+#include <stdbool.h>
+#include <stdint.h>
+
+typedef struct {
+    uintptr_t low, high;
+} address_span;
+
+static inline bool span_holds(address_span span, uintptr_t address)
+{
+    return address >= span.low && address < span.high;
+}
+
+address_span span_of_object(const struct dl_phdr_info *object);
+
+/* Empty if the address lies in no object. */
+address_span span_around(uintptr_t address);
+
+/* Copies the path of the shared object that comes after *position others, and advances. Unlike
+ * in a dl_iterate_phdr callback, the caller is free to dlopen it. */
+bool next_object(unsigned *position, char path[PATH_MAX]);
+
+const char *file_name_of(const char *path);
+
+#endif

@@ -1,0 +1,247 @@
+#include "preload/producer.h"
+
+#include "preload/basics.h"
+#include "preload/keeper.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/resource.h>
+#include <unistd.h>
+
+#define PATIENCE (5 * SECOND)
+#define LONGEST_CLOSE (60 * SECOND)
+#define RING_FILE_BYTES (RING_CONTROL_BYTES + RING_DATA_BYTES)
+
+/* Clear of the low numbers that shells and daemons take over without looking. */
+enum { FIRST_QUIET_FD = 200 };
+
+_Atomic bool ring_is_open;
+
+static ring_control *control;
+static char *data;
+static _Atomic uint64_t stalled_tail = UINT64_MAX;
+
+static void complain_once(const char *complaint)
+{
+    static atomic_flag said = ATOMIC_FLAG_INIT;
+    if (!atomic_flag_test_and_set(&said))
+        warn("%s", complaint);
+}
+
+static int make_ring_file(void)
+{
+    struct rlimit limit;
+    if (!getrlimit(RLIMIT_FSIZE, &limit) && limit.rlim_cur < RING_FILE_BYTES) {
+        errno = EFBIG; /* ftruncate would raise SIGXFSZ */
+        return -1;
+    }
+    int first = memfd_create("cuwhy-ring", MFD_CLOEXEC);
+    if (first < 0)
+        return -1;
+    int fd = fcntl(first, F_DUPFD_CLOEXEC, FIRST_QUIET_FD);
+    if (fd < 0)
+        fd = fcntl(first, F_DUPFD_CLOEXEC, STDERR_FILENO + 1);
+    close(first);
+    return fd;
+}
+
+static bool map_ring(int fd)
+{
+    const int access = PROT_READ | PROT_WRITE, how = MAP_SHARED | MAP_FIXED;
+    struct flock alive = {.l_type = F_WRLCK, .l_whence = SEEK_SET, .l_len = 1};
+    if (ftruncate(fd, RING_FILE_BYTES) || fcntl(fd, F_SETLK, &alive))
+        return false;
+    char *base = mmap(NULL, RING_FILE_BYTES + RING_DATA_BYTES, PROT_NONE,
+                      MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    /* Populated now, so that no call pays for a page fault. */
+    if (base == MAP_FAILED ||
+        mmap(base, RING_FILE_BYTES, access, how | MAP_POPULATE, fd, 0) == MAP_FAILED ||
+        mmap(base + RING_FILE_BYTES, RING_DATA_BYTES, access, how, fd, RING_CONTROL_BYTES) ==
+            MAP_FAILED)
+        return false;
+    control = (ring_control *)base;
+    data = base + RING_CONTROL_BYTES;
+    return true;
+}
+
+bool ring_open(const char *writer_path)
+{
+    int fd = make_ring_file();
+    if (fd < 0 || !map_ring(fd)) {
+        warn("not tracing: cannot set up %d MiB of shared memory: %s", (int)(RING_FILE_BYTES >> 20),
+             strerror(errno));
+        if (fd >= 0)
+            close(fd);
+        return false;
+    }
+    control->magic = RING_MAGIC;
+    control->origin_ns = now_ns();
+    control->pid = getpid();
+    control->parent_pid = getppid();
+    snprintf(control->program, sizeof control->program, "%s", program_invocation_short_name);
+
+    int error = start_writer(writer_path, fd);
+    if (error) {
+        warn("not tracing: cannot start %s: %s", writer_path, strerror(error));
+        munmap(control, RING_FILE_BYTES + RING_DATA_BYTES);
+        close(fd);
+        return false;
+    }
+    ring_is_open = true;
+    return true;
+}
+
+static bool writer_is_working(void)
+{
+    bool ended = writer_has_ended(); /* first: its last state is stored before it ends */
+    uint32_t state = atomic_load_explicit(&control->writer_state, memory_order_acquire);
+    if (!ended && state <= WRITER_RUNNING)
+        return true;
+    ring_is_open = false;
+    if (state == WRITER_CLOSED && !control->closing)
+        complain_once("the trace ends early: the program closed the tracer's descriptor");
+    else if (state <= WRITER_RUNNING)
+        complain_once("the trace ends early: its writer process died");
+    return false;
+}
+
+static bool wait_for_progress(uint64_t tail)
+{
+    /* Counted in pauses, so that time spent suspended does not use up the patience. */
+    const int64_t pause = MILLISECOND / 4;
+    int64_t waited = 0, last = clock_ns(CLOCK_MONOTONIC);
+    while (control->tail == tail) {
+        if (stalled_tail == tail || !writer_is_working())
+            return false;
+        if (waited > PATIENCE) {
+            stalled_tail = tail;
+            complain_once("the trace's writer has stalled for 5 s: records are being dropped");
+            return false;
+        }
+        pause_for(pause);
+        int64_t now = clock_ns(CLOCK_MONOTONIC);
+        waited += now - last < SECOND ? now - last : pause;
+        last = now;
+    }
+    return true;
+}
+
+void *ring_reserve(size_t bytes)
+{
+    bytes = (bytes + 7) & ~(size_t)7;
+    if (!is_recording() || bytes > RING_MAX_RECORD_BYTES || !writer_is_working())
+        return NULL;
+    for (;;) {
+        uint64_t tail = atomic_load_explicit(&control->tail, memory_order_acquire);
+        uint64_t head = atomic_load_explicit(&control->head, memory_order_relaxed);
+        if (head + bytes - tail > RING_DATA_BYTES) {
+            if (!wait_for_progress(tail))
+                return NULL;
+        } else if (atomic_compare_exchange_weak(&control->head, &head, head + bytes)) {
+            record_header *header = (record_header *)(data + head % RING_DATA_BYTES);
+            atomic_store_explicit(header, RECORD_HEADER(RECORD_PENDING, bytes),
+                                  memory_order_relaxed);
+            /* A kill must not leave a body behind a zero header. */
+            atomic_signal_fence(memory_order_seq_cst);
+            return header;
+        }
+    }
+}
+
+void ring_publish(void *record, record_type type)
+{
+    record_header *header = record;
+    uint32_t bytes = RECORD_BYTES(atomic_load_explicit(header, memory_order_relaxed));
+    atomic_store_explicit(header, RECORD_HEADER(type, bytes), memory_order_release);
+}
+
+bool send_record(record_type type, const void *fixed, size_t fixed_bytes, const void *rest,
+                 size_t rest_bytes)
+{
+    const size_t skipped = sizeof(record_header);
+    char *record = ring_reserve(fixed_bytes + rest_bytes);
+    if (!record)
+        return false;
+    memcpy(record + skipped, (const char *)fixed + skipped, fixed_bytes - skipped);
+    if (rest_bytes)
+        memcpy(record + fixed_bytes, rest, rest_bytes);
+    ring_publish(record, type);
+    return true;
+}
+
+bool send_with_text(record_type type, const void *fixed, size_t text_offset, const char *text)
+{
+    return send_record(type, fixed, text_offset, text, strlen(text) + 1);
+}
+
+static void send_setting(record_type type, const char *key, size_t key_length, const char *text,
+                         int64_t number)
+{
+    size_t text_length = text ? strlen(text) : 0;
+    setting_record *record = ring_reserve(sizeof *record + key_length + text_length + 2);
+    if (!record)
+        return;
+    record->number = number;
+    record->is_number = !text;
+    memcpy(record->text, key, key_length);
+    if (text)
+        memcpy(record->text + key_length + 1, text, text_length + 1);
+    ring_publish(record, type);
+}
+
+void send_meta_text(const char *key, const char *value)
+{
+    send_setting(RECORD_META, key, strlen(key), value, 0);
+}
+
+void send_meta_number(const char *key, int64_t value)
+{
+    send_setting(RECORD_META, key, strlen(key), NULL, value);
+}
+
+void send_environment(const char *assignment)
+{
+    const char *equals = strchr(assignment, '=');
+    if (equals)
+        send_setting(RECORD_ENVIRONMENT, assignment, (size_t)(equals - assignment), equals + 1, 0);
+}
+
+void count_dropped_call(void)
+{
+    if (is_recording())
+        control->dropped_calls++;
+}
+
+void count_dropped_gpu_records(uint64_t count)
+{
+    if (count && is_recording())
+        control->dropped_gpu_records += count;
+}
+
+/* Giving up costs nothing: a living writer finishes on its own. */
+void ring_close(void)
+{
+    if (!atomic_exchange(&ring_is_open, false) || !writer_is_working())
+        return;
+    control->closing = 1;
+    if (stalled_tail == control->tail)
+        return;
+
+    int64_t began = clock_ns(CLOCK_MONOTONIC), last_progress = began;
+    uint64_t progress = 0;
+    while (writer_is_working()) {
+        int64_t now = clock_ns(CLOCK_MONOTONIC);
+        uint64_t latest = control->tail + control->heartbeat;
+        if (latest != progress) {
+            progress = latest;
+            last_progress = now;
+        }
+        if (now - last_progress > PATIENCE || now - began > LONGEST_CLOSE)
+            return;
+        pause_for(MILLISECOND);
+    }
+    collect_keeper();
+}

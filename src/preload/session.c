@@ -1,0 +1,159 @@
+#include "preload/session.h"
+
+#include "cuwhy/settings.h"
+#include "preload/basics.h"
+#include "preload/call.h"
+#include "preload/callbacks.h"
+#include "preload/driver.h"
+#include "preload/objects.h"
+#include "preload/producer.h"
+#include "preload/stack.h"
+
+#include <dlfcn.h>
+#include <errno.h>
+#include <pthread.h>
+#include <stdio.h>
+#include <string.h>
+#include <unistd.h>
+
+#define INJECTION_VARIABLE "CUDA_INJECTION64_PATH"
+
+EXPORTED int InitializeInjection(void);
+EXPORTED const char *__asan_default_options(void);
+
+static char own_path[PATH_MAX];
+static _Atomic pid_t traced_pid;
+static _Atomic bool started, injected;
+
+/* AddressSanitizer otherwise refuses to run behind a preloaded library. */
+const char *__asan_default_options(void)
+{
+    return "verify_asan_link_order=0";
+}
+
+/* The library that another tool has named for injection, if any. A cuwhy is our parent's. */
+static const char *other_tool(void)
+{
+    const char *path = getenv(INJECTION_VARIABLE);
+    bool foreign = path && *path && strcmp(file_name_of(path), file_name_of(own_path)) != 0;
+    return foreign ? path : NULL;
+}
+
+bool session_is_ours(void)
+{
+    return traced_pid == getpid();
+}
+
+static void close_at_exit(int status, void *unused)
+{
+    (void)status, (void)unused;
+    if (session_is_ours())
+        ring_close();
+}
+
+__attribute__((constructor)) static void prepare(void)
+{
+    int saved_errno = errno;
+    Dl_info self;
+    if (dladdr(own_path, &self) && realpath(self.dli_fname, own_path) && !other_tool())
+        setenv(INJECTION_VARIABLE, own_path, 1);
+    /* Registered this early, it runs after every destructor that could still call CUDA. */
+    on_exit(close_at_exit, NULL);
+    errno = saved_errno;
+}
+
+static void fall_silent(void)
+{
+    ring_is_open = false;
+}
+
+static void send_cuda_environment(void)
+{
+    for (char **setting = environ; setting && *setting; setting++)
+        if (!strncmp(*setting, "CUDA_", strlen("CUDA_")) &&
+            strncmp(*setting, INJECTION_VARIABLE "=", strlen(INJECTION_VARIABLE "=")) != 0)
+            send_environment(*setting);
+}
+
+static void open_trace(void)
+{
+    char writer[PATH_MAX + sizeof WRITER_FROM_LIBDIR];
+    int folder_length = (int)(file_name_of(own_path) - own_path);
+    snprintf(writer, sizeof writer, "%.*s%s", folder_length, own_path, WRITER_FROM_LIBDIR);
+
+    traced_pid = getpid();
+    pthread_atfork(NULL, NULL, fall_silent);
+    if (ring_open(writer)) {
+        send_cuda_environment();
+        send_meta_text("unwinder", unwinder_name());
+    }
+    started = true;
+}
+
+void session_start(void)
+{
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    if (atomic_load_explicit(&started, memory_order_acquire) || (traced_pid && !session_is_ours()))
+        return;
+    int saved_errno = errno;
+    /* Outside the once: a thread that waits for it may hold the loader's lock. */
+    load_unwinder();
+    pthread_once(&once, open_trace);
+    errno = saved_errno;
+}
+
+static void send_cupti_status(const char *status, const char *detail)
+{
+    send_meta_text("cupti", status);
+    send_meta_text("cupti_detail", detail);
+}
+
+void report_cupti_absent(const char *status, const char *detail)
+{
+    send_cupti_status(status, detail);
+    if (is_recording())
+        warn("GPU work is not being recorded: %s", detail);
+}
+
+static bool cupti_is_switched_off(void)
+{
+    if (!setting_is_off(SETTING_CUPTI))
+        return false;
+    send_cupti_status("off", "switched off by " SETTING_CUPTI);
+    return true;
+}
+
+void session_settle(void)
+{
+    static _Atomic bool settled;
+    if (atomic_load_explicit(&settled, memory_order_relaxed) || atomic_exchange(&settled, true) ||
+        injected || cupti_is_switched_off())
+        return;
+    const char *tool = other_tool();
+    if (tool) {
+        char detail[PATH_MAX];
+        snprintf(detail, sizeof detail, "another tool has CUPTI: %s is %s", INJECTION_VARIABLE,
+                 tool);
+        report_cupti_absent("taken", detail);
+    } else if (getenv(INJECTION_VARIABLE)) {
+        send_cupti_status("failed", "the CUDA driver did not start, or did not load the tracer");
+    } else {
+        report_cupti_absent("failed", "the program unset " INJECTION_VARIABLE);
+    }
+}
+
+/* The driver calls this from inside cuInit, when it cannot answer questions yet. */
+int InitializeInjection(void)
+{
+    int saved_errno = errno;
+    int64_t began = now_ns();
+    session_start();
+    if (is_recording() && !atomic_exchange(&injected, true)) {
+        find_driver();
+        if (!cupti_is_switched_off())
+            attach_cupti();
+        charge_open_call(now_ns() - began);
+    }
+    errno = saved_errno;
+    return 1;
+}

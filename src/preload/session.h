@@ -1,0 +1,20 @@
+/* The tracer's life in a process: asleep until CUDA starts, recording until exit, and silent in a
+ * child that was forked in between. */
+#ifndef CUWHY_PRELOAD_SESSION_H
+#define CUWHY_PRELOAD_SESSION_H
+
+#include <stdbool.h>
+
+/* Starts recording, the first time. Preserves errno. */
+void session_start(void);
+
+/* For the shim, after its first call: CUPTI has attached by now, or never will. */
+void session_settle(void);
+
+/* False in a forked child. */
+bool session_is_ours(void);
+
+/* Records meta.cupti and its reason, and tells the user what goes missing. */
+void report_cupti_absent(const char *status, const char *detail);
+
+#endif

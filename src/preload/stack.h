@@ -1,0 +1,17 @@
+/* Call stacks, as keys. The writer gives the addresses their names. */
+#ifndef CUWHY_PRELOAD_STACK_H
+#define CUWHY_PRELOAD_STACK_H
+
+#include "preload/objects.h"
+
+/* Safe to repeat, from any thread. */
+void load_unwinder(void);
+const char *unwinder_name(void);
+
+/* Call before the first CUPTI callback. */
+void hide_cupti_frames(address_span cupti);
+
+/* The calling thread's stack, defined in the ring if it is new; 0 if there is none. */
+uint64_t current_stack(void);
+
+#endif
