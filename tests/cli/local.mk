@@ -2,7 +2,7 @@ cli_tests = \
 	tests/cli/test_doctor.py tests/cli/test_report.py tests/cli/test_run.py tests/cli/test_usage.py
 
 TESTS += $(cli_tests)
-EXTRA_DIST += $(cli_tests) tests/cli/cli_support.py
+EXTRA_DIST += $(cli_tests) tests/cli/cli_support.py tests/cli/test_end_to_end.py
 
 check_PROGRAMS += tests/cli/driver/libcuda.so.1
 tests_cli_driver_libcuda_so_1_SOURCES = tests/cli/faulty_driver.c
@@ -10,6 +10,8 @@ tests_cli_driver_libcuda_so_1_CFLAGS = $(AM_CFLAGS) -fPIC
 tests_cli_driver_libcuda_so_1_LDFLAGS = -shared
 
 if HAVE_CUDA
+TESTS += tests/cli/test_end_to_end.py
+
 installcheck-local:
 	'$(DESTDIR)$(bindir)/cuwhy' run cat /proc/self/maps | grep -F /libcuwhy.so >/dev/null
 	test -x '$(DESTDIR)$(libdir)/cuwhy/cuwhy-writer'
