@@ -11,6 +11,7 @@ enum { STACKS_FILLED_AT_ONCE = 4096 };
 void call_log_open(call_log *calls)
 {
     calls->rows = batch_new(calls->db, "call_log", 15);
+    batch_has_ascending_ids(calls->rows);
     accesses_open(&calls->accesses, calls->db);
 }
 

@@ -8,7 +8,8 @@
 #include <string.h>
 
 enum {
-    BATCH_ROWS = 64, /* times the widest table stays under older SQLite's 999 parameters */
+    MAX_VALUES = 999, /* older SQLite's limit on parameters */
+    BATCH_ROWS = 64,  /* of at most 15 columns */
     LOCK_WAIT_MS = 50,
     CLOSE_ATTEMPTS = 20
 };
@@ -20,7 +21,10 @@ struct batch {
     int name_column;
     int columns;
     int count; /* of values */
-    int64_t values[];
+    bool has_ids;
+    int64_t highest_id;
+    int64_t values[MAX_VALUES];
+    int64_t bound[MAX_VALUES]; /* to insert_all; most stay the same from one use to the next */
 };
 
 static bool check(database *db, int status)
@@ -162,7 +166,9 @@ static sqlite3_stmt *prepare_insert(database *db, const char *table, int columns
 
 batch *batch_new(database *db, const char *table, int columns)
 {
-    batch *rows = allocate_zeroed(1, sizeof *rows + sizeof(int64_t) * BATCH_ROWS * columns);
+    batch *rows = NEW_ARRAY(batch, 1);
+    for (int i = 0; i < MAX_VALUES; i++)
+        rows->bound[i] = NO_VALUE;
     rows->db = db;
     rows->columns = columns;
     rows->insert_one = prepare_insert(db, table, columns, 1);
@@ -177,12 +183,22 @@ void batch_store_as_name(batch *rows, int column, const char *const *names)
     rows->names = names;
 }
 
-static void insert(batch *rows, sqlite3_stmt *statement, const int64_t *values, int count)
+void batch_has_ascending_ids(batch *rows)
+{
+    rows->has_ids = true;
+}
+
+/* `bound` is what the statement holds already, or NULL. */
+static void insert(batch *rows, sqlite3_stmt *statement, const int64_t *values, int count,
+                   int64_t *bound)
 {
     if (rows->db->error)
         return;
     for (int i = 0; i < count; i++)
-        bind_integer(statement, i + 1, values[i]);
+        if (!bound || bound[i] != values[i])
+            bind_integer(statement, i + 1, values[i]);
+    if (bound)
+        memcpy(bound, values, sizeof *values * count);
     for (int i = rows->name_column; rows->names && i < count; i += rows->columns)
         sqlite3_bind_text(statement, i + 1, rows->names[values[i]], -1, SQLITE_STATIC);
     step(rows->db, statement);
@@ -190,10 +206,16 @@ static void insert(batch *rows, sqlite3_stmt *statement, const int64_t *values, 
 
 void batch_add(batch *rows, const int64_t *row)
 {
-    memcpy(rows->values + rows->count, row, sizeof *row * rows->columns);
+    int64_t *added = memcpy(rows->values + rows->count, row, sizeof *row * rows->columns);
+    if (rows->has_ids && row[0] > rows->highest_id) {
+        /* SQLite picks the same id, and then appends without searching the table. */
+        if (row[0] == rows->highest_id + 1)
+            added[0] = NO_VALUE;
+        rows->highest_id = row[0];
+    }
     rows->count += rows->columns;
     if (rows->count == BATCH_ROWS * rows->columns) {
-        insert(rows, rows->insert_all, rows->values, rows->count);
+        insert(rows, rows->insert_all, rows->values, rows->count, rows->bound);
         rows->count = 0;
     }
 }
@@ -201,6 +223,6 @@ void batch_add(batch *rows, const int64_t *row)
 void batch_flush(batch *rows)
 {
     for (int first = 0; first < rows->count; first += rows->columns)
-        insert(rows, rows->insert_one, rows->values + first, rows->columns);
+        insert(rows, rows->insert_one, rows->values + first, rows->columns, NULL);
     rows->count = 0;
 }

@@ -47,6 +47,7 @@ void database_run(database *db, const char *sql, const char *types, ...);
  * database owns the batch. */
 batch *batch_new(database *db, const char *table, int columns);
 void batch_store_as_name(batch *rows, int column, const char *const *names);
+void batch_has_ascending_ids(batch *rows); /* mostly, in the first column; a hint for speed */
 void batch_add(batch *rows, const int64_t *row);
 void batch_flush(batch *rows);
 
