@@ -79,7 +79,7 @@ static uint8_t copy_direction(const activity *done)
 #define IN_STREAM(channel_type) \
     TIMED, .deviceId = done->device, .contextId = done->context, .streamId = done->stream, \
            .correlationId = done->correlation, .channelID = done->channel, \
-           .channelType = channel_type
+           .channelType = channel_type, .graphNodeId = done->graph_node
 
 static any_record lay_out(const activity *done)
 {
@@ -198,14 +198,6 @@ CUptiResult cuptiActivityEnable(CUpti_ActivityKind kind)
     if (kind >= CUPTI_ACTIVITY_KIND_COUNT || kind == CUPTI_ACTIVITY_KIND_CDP_KERNEL)
         return CUPTI_ERROR_NOT_COMPATIBLE;
     enabled[kind] = true;
-    return CUPTI_SUCCESS;
-}
-
-CUptiResult cuptiActivityDisable(CUpti_ActivityKind kind)
-{
-    if (kind >= CUPTI_ACTIVITY_KIND_COUNT)
-        return CUPTI_ERROR_INVALID_KIND;
-    enabled[kind] = false;
     return CUPTI_SUCCESS;
 }
 

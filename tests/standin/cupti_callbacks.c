@@ -52,14 +52,6 @@ CUptiResult cuptiSubscribe(CUpti_SubscriberHandle *handle, CUpti_CallbackFunc fu
     return CUPTI_SUCCESS;
 }
 
-CUptiResult cuptiUnsubscribe(CUpti_SubscriberHandle handle)
-{
-    if (handle != &subscriber)
-        return CUPTI_ERROR_INVALID_PARAMETER;
-    subscriber.function = NULL;
-    return CUPTI_SUCCESS;
-}
-
 CUptiResult cuptiEnableCallback(uint32_t enable, CUpti_SubscriberHandle handle,
                                 CUpti_CallbackDomain domain, CUpti_CallbackId id)
 {
@@ -67,15 +59,6 @@ CUptiResult cuptiEnableCallback(uint32_t enable, CUpti_SubscriberHandle handle,
         return CUPTI_ERROR_INVALID_PARAMETER;
     subscriber.enabled[domain][id] = enable;
     return CUPTI_SUCCESS;
-}
-
-CUptiResult cuptiEnableDomain(uint32_t enable, CUpti_SubscriberHandle handle,
-                              CUpti_CallbackDomain domain)
-{
-    CUptiResult result = CUPTI_SUCCESS;
-    for (CUpti_CallbackId id = 0; id < MAX_CALLBACKS && result == CUPTI_SUCCESS; id++)
-        result = cuptiEnableCallback(enable, handle, domain, id);
-    return result;
 }
 
 CUptiResult cuptiGetCallbackName(CUpti_CallbackDomain domain, uint32_t id, const char **name)
@@ -95,17 +78,8 @@ CUptiResult cuptiGetCallbackName(CUpti_CallbackDomain domain, uint32_t id, const
     return CUPTI_ERROR_INVALID_PARAMETER;
 }
 
-CUptiResult cuptiGetDeviceId(CUcontext context, uint32_t *device)
+CUptiResult cuptiGetGraphNodeId(CUgraphNode node, uint64_t *id)
 {
-    if (!context)
-        return CUPTI_ERROR_INVALID_CONTEXT;
-    *device = standin_context_device(context);
+    *id = ((const activity *)node)->graph_node;
     return CUPTI_SUCCESS;
-}
-
-CUptiResult cuptiGetStreamIdEx(CUcontext context, CUstream stream, uint8_t per_thread, uint32_t *id)
-{
-    (void)context;
-    *id = standin_stream_id(stream, per_thread);
-    return *id ? CUPTI_SUCCESS : CUPTI_ERROR_INVALID_STREAM;
 }

@@ -12,10 +12,11 @@
 CUresult context_status(void);
 CUresult initialisation_status(void);
 CUcontext current_context(void);
+uint32_t current_device(void);
 
 /* Stamps the record with the time, the open call and the thread's context. */
 void report_activity(activity *done);
-void report_resource(CUpti_CallbackId id, CUstream stream);
+void report_resource(CUpti_CallbackId id, CUstream stream, void *descriptor);
 
 /* Runs the work in the stream, or adds it to the graph that the stream is capturing. */
 CUresult submit(CUstream stream, activity work);

@@ -37,9 +37,9 @@ CUcontext current_context(void)
     return thread_context;
 }
 
-uint32_t standin_context_device(CUcontext context)
+uint32_t current_device(void)
 {
-    return (uint32_t)((context ? context : thread_context) - primary_contexts);
+    return (uint32_t)(thread_context - primary_contexts);
 }
 
 void standin_attach(const profiler_hooks *hooks)
@@ -51,7 +51,7 @@ static bool announce(api_call *call, CUpti_ApiCallbackSite site)
 {
     call->data.callbackSite = site;
     call->data.context = thread_context;
-    call->data.contextUid = thread_context ? standin_context_device(thread_context) + 1 : 0;
+    call->data.contextUid = thread_context ? current_device() + 1 : 0;
     return profiler && profiler->callback(call->domain, call->id, &call->data);
 }
 
@@ -81,15 +81,17 @@ void report_activity(activity *done)
     done->start = (uint64_t)now.tv_sec * 1000000000 + (uint64_t)now.tv_nsec;
     done->end = done->start + 1000;
     done->correlation = open_correlation;
-    done->device = standin_context_device(thread_context);
+    done->device = current_device();
     done->context = done->device + 1;
     if (profiler)
         profiler->activity(done);
 }
 
-void report_resource(CUpti_CallbackId id, CUstream stream)
+void report_resource(CUpti_CallbackId id, CUstream stream, void *descriptor)
 {
-    CUpti_ResourceData data = {.context = thread_context, .resourceHandle.stream = stream};
+    CUpti_ResourceData data = {.context = thread_context,
+                               .resourceHandle.stream = stream,
+                               .resourceDescriptor = descriptor};
     if (profiler)
         profiler->callback(CUPTI_CB_DOMAIN_RESOURCE, id, &data);
 }
@@ -109,7 +111,7 @@ static void initialise(void)
     if (inject)
         inject();
     initialised = true;
-    report_resource(CUPTI_CBID_RESOURCE_CU_INIT_FINISHED, NULL);
+    report_resource(CUPTI_CBID_RESOURCE_CU_INIT_FINISHED, NULL, NULL);
 }
 
 CUresult cuInit(unsigned flags)
@@ -187,7 +189,7 @@ static CUresult retain_primary(CUcontext *context, CUdevice device)
     if (!atomic_exchange(&primary_contexts[device].created, true)) {
         CUcontext previous = thread_context;
         thread_context = *context;
-        report_resource(CUPTI_CBID_RESOURCE_CONTEXT_CREATED, NULL);
+        report_resource(CUPTI_CBID_RESOURCE_CONTEXT_CREATED, NULL, NULL);
         thread_context = previous;
     }
     return CUDA_SUCCESS;
@@ -214,6 +216,6 @@ CUresult cuCtxGetCurrent(CUcontext *context)
 CUresult cuCtxGetDevice(CUdevice *device)
 {
     if (thread_context)
-        *device = (CUdevice)standin_context_device(thread_context);
+        *device = (CUdevice)current_device();
     return context_status();
 }

@@ -37,8 +37,8 @@ static CUstream find_stream(CUstream handle)
         return handle->live ? handle : NULL;
     if ((uintptr_t)handle > (uintptr_t)CU_STREAM_PER_THREAD || !current_context())
         return NULL;
-    CUstream stream = (handle == CU_STREAM_PER_THREAD ? per_thread_streams : legacy_streams) +
-                      standin_context_device(NULL);
+    CUstream stream =
+        (handle == CU_STREAM_PER_THREAD ? per_thread_streams : legacy_streams) + current_device();
     unsigned unnamed = 0;
     if (!stream->id)
         atomic_compare_exchange_strong(&stream->id, &unnamed, ++last_stream_id);
@@ -50,10 +50,22 @@ CUresult check_stream(CUstream stream)
     return find_stream(stream) ? CUDA_SUCCESS : CUDA_ERROR_INVALID_HANDLE;
 }
 
-uint32_t standin_stream_id(CUstream handle, bool per_thread)
+/* The nodes of a graph form a chain. A copy of another graph's node names its original. */
+static CUresult add_node(CUgraph graph, const activity *work)
 {
-    CUstream stream = find_stream(!handle && per_thread ? CU_STREAM_PER_THREAD : handle);
-    return stream ? stream->id : 0;
+    static atomic_uint last_node_id;
+    if (graph->count == GRAPH_NODES)
+        return CUDA_ERROR_OUT_OF_MEMORY;
+    activity *node = &graph->nodes[graph->count++];
+    *node = *work;
+    node->graph_node = ++last_node_id;
+    CUpti_GraphData data = {.graph = graph, .node = (CUgraphNode)node};
+    report_resource(CUPTI_CBID_RESOURCE_GRAPHNODE_CREATED, NULL, &data);
+    if (work->graph_node) {
+        data.originalNode = (CUgraphNode)work;
+        report_resource(CUPTI_CBID_RESOURCE_GRAPHNODE_CLONED, NULL, &data);
+    }
+    return CUDA_SUCCESS;
 }
 
 CUresult submit(CUstream handle, activity work)
@@ -61,12 +73,8 @@ CUresult submit(CUstream handle, activity work)
     CUstream stream = find_stream(handle);
     if (!stream)
         return CUDA_ERROR_INVALID_HANDLE;
-    if (stream->capture) {
-        if (stream->capture->count == GRAPH_NODES)
-            return CUDA_ERROR_OUT_OF_MEMORY;
-        stream->capture->nodes[stream->capture->count++] = work;
-        return CUDA_SUCCESS;
-    }
+    if (stream->capture)
+        return add_node(stream->capture, &work);
 #if CUDA_VERSION >= 12040
     if (++stream->queued % QUEUE_DEPTH == 0)
         report_activity(&(activity){.kind = CUPTI_ACTIVITY_KIND_OVERHEAD,
@@ -90,7 +98,7 @@ static CUresult create_stream(CUstream *created, unsigned flags, int priority)
         stream->flags = flags;
         stream->priority = priority;
         *created = stream;
-        report_resource(CUPTI_CBID_RESOURCE_STREAM_CREATED, stream);
+        report_resource(CUPTI_CBID_RESOURCE_STREAM_CREATED, stream, NULL);
         return CUDA_SUCCESS;
     }
     return CUDA_ERROR_OUT_OF_MEMORY;
@@ -100,7 +108,7 @@ static CUresult destroy_stream(CUstream stream)
 {
     if (!stream || find_stream(stream) != stream)
         return CUDA_ERROR_INVALID_HANDLE;
-    report_resource(CUPTI_CBID_RESOURCE_STREAM_DESTROY_STARTING, stream);
+    report_resource(CUPTI_CBID_RESOURCE_STREAM_DESTROY_STARTING, stream, NULL);
     stream->live = false;
     return CUDA_SUCCESS;
 }
@@ -180,8 +188,11 @@ static CUresult end_capture(CUstream handle, CUgraph *graph)
 
 static CUresult instantiate(CUgraphExec *executable, CUgraph graph)
 {
-    *executable = (CUgraphExec)graph;
-    return CUDA_SUCCESS;
+    CUgraph clone = calloc(1, sizeof *clone);
+    *executable = (CUgraphExec)clone;
+    for (size_t i = 0; clone && i < graph->count; i++)
+        add_node(clone, &graph->nodes[i]);
+    return clone ? CUDA_SUCCESS : CUDA_ERROR_OUT_OF_MEMORY;
 }
 
 static CUresult launch_graph(CUgraphExec executable, CUstream stream)
@@ -261,3 +272,20 @@ CUresult cuStreamIsCapturing(CUstream handle, CUstreamCaptureStatus *status)
         *status = stream->capture ? CU_STREAM_CAPTURE_STATUS_ACTIVE : CU_STREAM_CAPTURE_STATUS_NONE;
     return check_stream(handle);
 }
+
+#if CUDA_VERSION >= 12030
+CUresult cuGraphGetEdges_v2(CUgraph graph, CUgraphNode *from, CUgraphNode *to,
+                            CUgraphEdgeData *details, size_t *count)
+{
+    size_t edges = graph->count ? graph->count - 1 : 0;
+    if (!from || edges < *count)
+        *count = edges;
+    for (size_t i = 0; from && i < *count; i++) {
+        from[i] = (CUgraphNode)&graph->nodes[i];
+        to[i] = (CUgraphNode)&graph->nodes[i + 1];
+        if (details)
+            details[i] = (CUgraphEdgeData){0};
+    }
+    return CUDA_SUCCESS;
+}
+#endif

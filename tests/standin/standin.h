@@ -21,10 +21,12 @@ typedef struct {
     bool outermost, announced;
 } api_call;
 
+/* A piece of GPU work or an overhead. A CUgraphNode points to one. */
 typedef struct {
     CUpti_ActivityKind kind;
     uint32_t correlation, device, context, stream, channel;
     uint64_t start, end, bytes;
+    uint64_t graph_node;
     CUpti_ActivityMemoryKind source, destination;
     CUpti_ActivityOverheadKind overhead;
     const char *symbol;
@@ -42,7 +44,5 @@ typedef struct {
 void standin_attach(const profiler_hooks *hooks);
 void standin_enter(api_call *call);
 void standin_leave(api_call *call, void *result);
-uint32_t standin_context_device(CUcontext context);
-uint32_t standin_stream_id(CUstream stream, bool per_thread);
 
 #endif

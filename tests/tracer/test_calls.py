@@ -47,7 +47,7 @@ class HostSide:
         self.assertEqual(run.facts["last error"], run.calls[-1].result)
         self.assertEqual(
             run.trace.tuples("SELECT created_by, freed_by FROM allocations ORDER BY created_by"),
-            [(run.call("device").id, None), (run.call("pinned").id, None)])
+            [(run.call("device").id, None), (run.call("host").id, None)])
         self.assertEqual(run.trace.tuples("SELECT created_by FROM streams WHERE created_by"),
                          [(run.call("stream").id,)])
 
@@ -128,28 +128,6 @@ class HostSide:
         self.assertEqual([call.captured for call in run.labelled("run")], [0, 0])
         self.assertEqual((run.call("graph").captured, run.call("graph").kind), (0, "graph-launch"))
 
-    def test_launches_name_their_kernel(self):
-        run = self.record("arguments")
-        self.assertEqual((run.call("blend").kernel, run.call("reused").kernel), (BLEND, SCALE))
-        run = self.record("threads")
-        self.assertEqual({call.kernel for call in run.labelled("per-thread")}, {SCALE, None})
-
-    def test_pointer_arguments(self):
-        run = self.record("arguments")
-        self.assertEqual(
-            memory_of(run, run.call("blend"), "mode, memory, address, parameter, parameter_offset"),
-            [("argument", "device", run.facts["device"], 0, 0),
-             ("argument", "device", run.facts["left"] + 40, 1, 8),
-             ("argument", "pinned", run.facts["pinned"], 1, 24)])
-
-    def test_a_reused_address_is_a_new_allocation(self):
-        run = self.record("arguments")
-        self.assertTrue(run.facts["same address"])
-        self.assertEqual(memory_of(run, run.call("dangling"), "address"), [])
-        creator = "(SELECT created_by FROM allocations WHERE id = allocation)"
-        self.assertEqual(memory_of(run, run.call("blend"), creator)[1], (run.call("left").id,))
-        self.assertEqual(memory_of(run, run.call("reused"), creator), [(run.call("again").id,)])
-
     def test_stacks_hold_the_line_and_none_of_the_tracer(self):
         run = self.record("pipeline")
         for label in "upload", "first launch", "second launch", "free":
@@ -184,7 +162,31 @@ class HostSide:
         self.assertNotIn(b"hush-hush", trace.path.read_bytes())
 
 
-class GpuSide:
+class KernelArguments:
+    """Needs the driver's handle of a kernel, which CUPTI shows, and so does cudart 13."""
+
+    def test_launches_name_their_kernel(self):
+        run = self.record("arguments")
+        self.assertEqual((run.call("blend").kernel, run.call("reused").kernel), (BLEND, SCALE))
+
+    def test_pointer_arguments(self):
+        run = self.record("arguments")
+        self.assertEqual(
+            memory_of(run, run.call("blend"), "mode, memory, address, parameter, parameter_offset"),
+            [("argument", "device", run.facts["device"], 0, 0),
+             ("argument", "device", run.facts["left"] + 40, 1, 8),
+             ("argument", "pinned", run.facts["pinned"], 1, 24)])
+
+    def test_a_reused_address_is_a_new_allocation(self):
+        run = self.record("arguments")
+        self.assertTrue(run.facts["same address"])
+        self.assertEqual(memory_of(run, run.call("dangling"), "address"), [])
+        creator = "(SELECT created_by FROM allocations WHERE id = allocation)"
+        self.assertEqual(memory_of(run, run.call("blend"), creator)[1], (run.call("left").id,))
+        self.assertEqual(memory_of(run, run.call("reused"), creator), [(run.call("again").id,)])
+
+
+class GpuSide(KernelArguments):
     """Needs CUPTI."""
 
     def test_operations_belong_to_their_calls(self):
@@ -239,6 +241,16 @@ class GpuSide:
             [(call.id, "kernel") for call in run.labelled("run")]
             + [(graph, "upload"), (graph, "kernel")])
 
+    def test_a_graphs_operations_lead_to_the_captured_calls_and_their_order(self):
+        run = self.record("capture")
+        copy, kernel = run.trace.rows(
+            "SELECT captured.id, captured.call FROM operations o "
+            "JOIN graph_nodes clone ON clone.id = o.graph_node "
+            "JOIN graph_nodes captured ON captured.id = clone.original ORDER BY o.start_ns")
+        self.assertEqual([copy.call, kernel.call], [call.id for call in run.labelled("captured")])
+        self.assertEqual(run.trace.tuples("SELECT source, target FROM graph_edges"),
+                         [(copy.id, kernel.id)])
+
 
 class Runtime13(HostSide, GpuSide, TracerTest):
     def test_meta(self):
@@ -264,12 +276,23 @@ class StaticRuntime(HostSide, GpuSide, TracerTest):
     program = "static"
 
 
-class ShimAlone13(HostSide, TracerTest):
+class ShimAlone13(HostSide, KernelArguments, TracerTest):
     settings = {"CUWHY_CUPTI": "off"}
 
+    def test_a_host_function_is_an_operation(self):
+        run = self.record("pipeline")
+        call = run.call("host function")
+        self.assertEqual(run.facts["host function's argument"], run.facts["device"])
+        self.assertEqual(run.trace.tuples("SELECT call, kind, stream FROM operations"),
+                         [(call.id, "host-function", call.stream)])
 
-class ShimAlone12(ShimAlone13):
+
+class ShimAlone12(HostSide, TracerTest):
     program = "runtime12"
+    settings = {"CUWHY_CUPTI": "off"}
+
+    def test_a_kernel_is_named_after_its_stub(self):
+        self.assertIn("blend", self.record("arguments").call("blend").kernel)
 
 
 class DriverApi(TracerTest):

@@ -130,6 +130,44 @@ class TracerFailures(TracerTest):
         self.assertEqual(run.finish().status, 0)
         self.assert_one_line(run, "writer")
 
+    def test_a_stalled_writer_costs_records_which_are_counted(self):
+        run = self.storm().wait_for_pause()
+        run.trace.wait_for("SELECT * FROM calls")
+        writer = run.writer_pid()
+        os.kill(writer, signal.SIGSTOP)
+        try:
+            run.resume()
+            run.process.wait(PATIENCE_S)
+        finally:
+            os.kill(writer, signal.SIGCONT)
+        self.assert_unharmed(run.finish(), "dropped")
+        self.assert_sound(run.trace, "closed")
+        made = len(run.calls) + run.facts["threads"] + run.facts["launched"]
+        whole = run.trace.value("SELECT count(*) FROM calls WHERE result = 0")
+        self.assertLess(whole, made)
+        self.assertEqual(whole + run.trace.meta("dropped_calls"), made)
+        self.assertGreaterEqual(
+            run.trace.value("SELECT count(*) FROM kernels") + run.trace.meta("dropped_gpu_records"),
+            run.facts["launched"])
+
+    def test_a_program_that_closes_every_descriptor(self):
+        run = self.start("close-descriptors").wait_for_pause()
+        run.trace.wait_for("SELECT * FROM meta WHERE key = 'state' AND value != 'recording'")
+        self.assertEqual(run.finish().status, 0)
+        self.assertEqual({call.result for call in run.calls}, {0})
+        self.assertEqual(run.trace.tuples("PRAGMA integrity_check"), [("ok",)])
+        self.assert_one_line(run, "descriptor")
+
+    def test_nobody_reads_stderr(self):
+        def break_stderr():
+            reader, writer = os.pipe()
+            os.dup2(writer, 2)
+            os.close(reader)
+        # The library has to speak of CUPTI, and the writer of the pageable copies.
+        run = self.record("two-sites", preexec_fn=break_stderr, CUWHY_CUPTI=self.scratch / "none")
+        self.assert_sound(run.trace, "closed")
+        self.assert_holds_calls(run.trace, run.calls)
+
     def test_a_missing_writer(self):
         alone = shutil.copy(harness.LIBRARY, self.scratch)
         self.assert_unharmed(self.storm(LD_PRELOAD=alone).finish(), "cuwhy-writer")

@@ -82,6 +82,14 @@ class Guest(TracerTest):
             self.assertEqual(len(run.trace.rows(
                 "SELECT * FROM stack_frames WHERE function = 'fail_in_plugin' AND line")), 1)
 
+    def test_a_program_without_standard_input_or_error(self):
+        def close_them():
+            os.close(0)
+            os.close(2)
+        run = self.record("two-sites", preexec_fn=close_them)
+        self.assert_sound(run.trace, "closed")
+        self.assert_holds_calls(run.trace, run.calls)
+
     def test_a_program_built_with_address_sanitizer(self):
         program = self.scratch / "sanitized"
         built = subprocess.run(

@@ -100,6 +100,9 @@ class Run:
                 line = b""
         return self
 
+    def resume(self):
+        os.write(self.process.stdin.fileno(), b"\n")
+
     def wait_for_stderr(self):
         ready, _, _ = select.select([self.process.stderr], [], [], PATIENCE_S)
         return os.read(ready[0].fileno(), 4096).decode() if ready else ""

@@ -16,16 +16,16 @@ static cudaStream_t stream;
 static void set_up(void)
 {
     NAMED("device", cudaMalloc((void **)&device, BYTES));
-    NAMED("pinned", cudaMallocHost((void **)&pinned, BYTES));
+    NAMED("host", cudaMallocHost((void **)&pinned, BYTES));
     NAMED("stream", cudaStreamCreateWithFlags(&stream, cudaStreamNonBlocking));
     FACT("device", device);
     FACT("pinned", pinned);
     FACT("pageable", pageable);
 }
 
-static void do_nothing(void *unused)
+static void state_argument(void *data)
 {
-    (void)unused;
+    FACT("host function's argument", data);
 }
 
 static void pipeline(void)
@@ -37,7 +37,7 @@ static void pipeline(void)
     NAMED("memset", cudaMemsetAsync(device + 8, 0, 200, stream));
     NAMED("rows", cudaMemcpy2DAsync(device, 256, pinned, 128, 100, 5, UP, stream));
     NAMED("download", cudaMemcpyAsync(pinned, device, 500, DOWN, stream));
-    NAMED("host function", cudaLaunchHostFunc(stream, do_nothing, NULL));
+    NAMED("host function", cudaLaunchHostFunc(stream, state_argument, device));
     NAMED("busy", cudaStreamQuery(stream));
     CALL(cudaStreamSynchronize(stream));
     CALL(cudaDeviceSynchronize());

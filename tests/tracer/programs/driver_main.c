@@ -19,8 +19,8 @@ static void pipeline(void)
     cuDevicePrimaryCtxRetain(&context, 0);
     cuCtxSetCurrent(context);
     CALL(cuModuleLoadData(&module, program_image));
-    cuModuleGetFunction(&scale, module, SCALE_SYMBOL);
-    cuModuleGetFunction(&blend, module, BLEND_SYMBOL);
+    CALL(cuModuleGetFunction(&scale, module, SCALE_SYMBOL));
+    CALL(cuModuleGetFunction(&blend, module, BLEND_SYMBOL));
     CALL(cuMemAlloc(&device, 4096));
     CALL(cuMemHostAlloc(&pinned, 4096, 0));
     CALL(cuStreamCreateWithPriority(&stream, CU_STREAM_NON_BLOCKING, -1));

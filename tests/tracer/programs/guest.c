@@ -47,6 +47,16 @@ static void paused(void)
     use_cuda("after");
 }
 
+/* As a daemon does. */
+static void close_descriptors(void)
+{
+    use_cuda("before");
+    for (int fd = STDERR_FILENO + 1; fd < 1024; fd++)
+        close(fd);
+    wait_for_test(NULL);
+    use_cuda("after");
+}
+
 static volatile sig_atomic_t child_signals;
 
 static void count_child_signal(int number)
@@ -172,6 +182,7 @@ static void orphan(void)
 const scenario guest_scenarios[] = {{"idle", idle},
                                     {"brief", brief},
                                     {"paused", paused},
+                                    {"close-descriptors", close_descriptors},
                                     {"observant", observant},
                                     {"subscribe-first", subscribe_first},
                                     {"own-cupti", own_cupti},
