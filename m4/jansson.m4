@@ -1,4 +1,4 @@
 AC_DEFUN([CUWHY_JANSSON], [
-  PKG_CHECK_MODULES([JANSSON], [jansson >= 2.11], [],
-    [AC_MSG_ERROR([Jansson 2.11 or later is required (Debian: libjansson-dev)])])
+  PKG_CHECK_MODULES([JANSSON], [jansson >= 2.13], [],
+    [AC_MSG_ERROR([Jansson 2.13 or later is required (Debian: libjansson-dev)])])
 ])

@@ -155,6 +155,14 @@ size_t blamed_frame(const code_border *border, const frame_names *frames, size_t
     return bare < count ? bare : MIN(library, count - 1);
 }
 
+size_t entered_library(const code_border *border, const frame_names *frames, size_t blamed)
+{
+    for (size_t i = blamed; i-- > 0;)
+        if (owner_of_frame(border, &frames[i]) == FRAME_LIBRARY)
+            return i;
+    return blamed;
+}
+
 void border_from_environment(code_border *border)
 {
     const char *variables[] = {SETTING_MINE, SETTING_LIBRARY};

@@ -37,4 +37,7 @@ char *library_of_frame(const frame_names *frame);
  * with a source line; else the first of a library; else the outermost. count must not be 0. */
 size_t blamed_frame(const code_border *border, const frame_names *frames, size_t count);
 
+/* The outermost library frame inside the blamed one, or `blamed` if the call went through none. */
+size_t entered_library(const code_border *border, const frame_names *frames, size_t blamed);
+
 #endif

@@ -34,7 +34,7 @@ void *vector_grow(void *items, size_t *capacity, size_t item_size) __attribute__
      (vector).items[(vector).count++] = (__VA_ARGS__))
 #define LAST(vector) ((vector).items[(vector).count - 1])
 #define EACH(item, vector) \
-    for (__typeof__((vector).items) item = (vector).items; \
+    for (__typeof__((vector).items + 0) item = (vector).items; \
          (vector).count && item < (vector).items + (vector).count; item++)
 #define SORT(vector, compare) \
     ((vector).count ? qsort((vector).items, (vector).count, sizeof *(vector).items, compare) \

@@ -1,0 +1,91 @@
+#include "model/footprint.h"
+
+#include <string.h>
+
+static bool ends_with(const char *start, const char *end, const char *suffix)
+{
+    size_t length = strlen(suffix);
+    return (size_t)(end - start) >= length && !memcmp(end - length, suffix, length);
+}
+
+uint64_t const_pointer_parameters(const char *signature)
+{
+    const char *close = signature ? strrchr(signature, ')') : NULL;
+    if (!close)
+        return 0;
+    /* Read from the end, since the name before the list may hold any bracket. */
+    uint64_t bits = 0;
+    int depth = 0;
+    const char *end = close;
+    for (const char *at = close; at-- > signature && depth >= 0;) {
+        depth += (strchr(")>}]", *at) != NULL) - (strchr("(<{[", *at) != NULL);
+        if (depth < 0 || (!depth && *at == ',')) {
+            bits = bits << 1 |
+                   (ends_with(at, end, " const*") || ends_with(at, end, " const* restrict"));
+            end = at;
+        }
+    }
+    return bits;
+}
+
+typedef struct {
+    uint64_t argument, address;
+} aim;
+
+static uint64_t argument_key(const call *c, const memory_access *access)
+{
+    return hash_mix(hash_mix(c->function, access->parameter), access->allocation);
+}
+
+static int by_argument_then_address(const void *left, const void *right)
+{
+    const aim *a = left;
+    const aim *b = right;
+    return a->argument != b->argument ? COMPARE(a->argument, b->argument)
+                                      : COMPARE(a->address, b->address);
+}
+
+void footprints_build(footprints *f, const trace *t)
+{
+    *f = (footprints){.t = t, .const_parameters = NEW_ARRAY(uint64_t, t->functions.count)};
+    EACH_ROW (index, t->functions)
+        f->const_parameters[index] = const_pointer_parameters(t->functions.items[index].name);
+    VECTOR(aim) aims = {0};
+    map seen = {0};
+    EACH (c, t->calls) {
+        uint64_t launch = (uint64_t)c->function << 32 | c->access_set;
+        if (c->kind != CALL_LAUNCH || map_get(&seen, launch))
+            continue;
+        map_put(&seen, launch, 1);
+        EACH_ACCESS (access, t, c)
+            PUSH(aims, (aim){argument_key(c, access), access->address});
+    }
+    SORT(aims, by_argument_then_address);
+    for (size_t i = 1; i < aims.count; i++) {
+        const aim *lower = &aims.items[i - 1];
+        if (lower->argument == aims.items[i].argument && lower->address != aims.items[i].address)
+            map_put(&f->reach, hash_mix(lower->argument, lower->address), aims.items[i].address);
+    }
+    map_free(&seen);
+    free(aims.items);
+}
+
+void footprints_free(footprints *f)
+{
+    free(f->const_parameters);
+    map_free(&f->reach);
+}
+
+extent extent_of(const footprints *f, const call *c, const memory_access *access)
+{
+    extent result = {access->address, access->address + access->bytes, access->allocation,
+                     access->mode == ACCESS_WRITE};
+    if (access->mode == ACCESS_ARGUMENT) {
+        const allocation *whole = &f->t->allocations.items[access->allocation];
+        uint64_t next = map_get(&f->reach, hash_mix(argument_key(c, access), access->address));
+        result.high = next ? next : MAX(whole->address + whole->bytes, access->address + 1);
+        result.may_write =
+            access->parameter >= 64 || !(f->const_parameters[c->function] >> access->parameter & 1);
+    }
+    return result;
+}

@@ -1,0 +1,92 @@
+/* The dependency graph of the GPU's side. Nodes are in the order of their calls, and edges only
+ * point back, so that order is a topological one. A node is an operation, or a marker that takes
+ * no time: an event, a wait, a fence, a join, or work for which there is no GPU record. */
+#ifndef CUWHY_MODEL_GRAPH_H
+#define CUWHY_MODEL_GRAPH_H
+
+#include "trace/trace.h"
+
+/* What an operation can be waiting for. */
+#define EDGE_KINDS(X) \
+    X(EDGE_ISSUE, "call")           /* its own call */ \
+    X(EDGE_STREAM, "stream-order")  /* earlier work in its stream */ \
+    X(EDGE_LEGACY, "legacy-fence")  /* the default stream's fence */ \
+    X(EDGE_EVENT, "event")          /* an event */ \
+    X(EDGE_GRAPH, "graph")          /* an earlier graph node */ \
+    X(EDGE_JOIN, "join")            /* other streams */ \
+    X(EDGE_BUFFER, "buffer")        /* earlier work on its buffer */ \
+    X(EDGE_INFERRED, "inferred")    /* earlier work of the same call */ \
+    X(EDGE_LOAD, "load-fence")      /* a lazy load */ \
+    X(EDGE_EARLY, "programmatic")   /* its predecessor's trigger */ \
+    X(EDGE_QUEUE, "hardware-queue") /* a shared hardware queue */ \
+    X(EDGE_ENGINE, "engine")        /* a busy copy engine or callback thread */ \
+    X(EDGE_CAPACITY, "sm-capacity") /* room on the SMs */
+
+#define EDGE_ENUMERATOR(symbol, name) symbol,
+typedef enum { EDGE_KINDS(EDGE_ENUMERATOR) EDGE_KIND_COUNT } edge_kind;
+
+/* Guaranteed edges prove order. The others only explain a delay. */
+static inline bool is_guaranteed(edge_kind kind)
+{
+    return kind <= EDGE_BUFFER || kind == EDGE_EARLY;
+}
+
+/* These release their target when the source starts, and the others when it ends. */
+static inline bool follows_start(edge_kind kind)
+{
+    return kind == EDGE_EARLY || kind == EDGE_QUEUE;
+}
+
+typedef struct {
+    uint32_t source;
+    uint8_t kind;
+} edge;
+
+typedef struct {
+    uint32_t call, op;
+    uint32_t stream; /* beyond the trace's streams, one that an edit added */
+    uint32_t first_edge;
+} node;
+
+typedef struct {
+    VECTOR(node) nodes; /* node 0 is none, and a last one only ends the edges */
+    VECTOR(edge) edges;
+    uint32_t *node_of_op;
+    uint32_t *work_node; /* by call: done when all that it put into its stream is */
+    uint32_t *wait_node; /* by call: what it waits for or, as a query, proves done */
+} graph;
+
+#define EACH_EDGE(item, g, index) \
+    for (const edge *item = (g)->edges.items + (g)->nodes.items[index].first_edge; \
+         item < (g)->edges.items + (g)->nodes.items[(index) + 1].first_edge; item++)
+
+static inline uint32_t node_count(const graph *g)
+{
+    return (uint32_t)g->nodes.count - 1;
+}
+
+/* A fix, as changes to single calls. A plan is an array of these, by call. */
+typedef uint16_t edit_set;
+enum {
+    EDIT_ASYNC = 1 << 0,       /* returns at once */
+    EDIT_PINNED = 1 << 1,      /* copies at pinned speed */
+    EDIT_MOVED = 1 << 2,       /* in the stream of its buffer's producer or consumer */
+    EDIT_REMOVED = 1 << 3,     /* takes no time and drains nothing */
+    EDIT_PRELOADED = 1 << 4,   /* its load fences and holds nothing */
+    EDIT_NO_WAIT = 1 << 5,     /* the host goes on; the GPU keeps the order that it needs */
+    EDIT_OFF_STREAM = 1 << 6,  /* a host function that holds neither its stream nor other ones */
+    EDIT_MORE_QUEUES = 1 << 7, /* with 32 hardware queues */
+    EDIT_DEEP_QUEUE = 1 << 8,
+    EDIT_SPLIT = 1 << 9,      /* in a stream of its own chain */
+    EDIT_GRAPHED = 1 << 10,   /* a node in the same CUDA graph as the call before it */
+    EDIT_NO_TRIM = 1 << 11,   /* a wait that hands no pool memory back */
+    EDIT_PREFETCHED = 1 << 12 /* the host work before it runs one lap ahead, in another thread */
+};
+
+struct model;
+
+/* With no plan, the graph of the program as it ran. */
+void graph_build(graph *g, const struct model *m, const edit_set *plan);
+void graph_free(graph *g);
+
+#endif

@@ -1,0 +1,197 @@
+/* Decides which calls held their thread, and on what. CUDA promises few of these waits, and drivers
+ * differ, so a wait is assumed where CUDA is known to make one and dropped where the timestamps
+ * contradict it. Assuming it matters: a free that found the device idle would wait once whatever
+ * kept it idle is fixed. */
+#include "model/model.h"
+
+#include "common/map.h"
+
+/* A pageable upload up to this size is copied to a staging buffer, and the call returns. */
+#define STAGING_BYTES ((uint64_t)2 << 20)
+/* Slower than any host copies into that buffer. */
+#define SLOW_STAGING_BYTES_PER_NS 1
+/* CUDA_SCALE_LAUNCH_QUEUES=4x */
+#define DEEP_QUEUE_FACTOR 4
+
+typedef struct {
+    model *m;
+    nanos *busy_until; /* by context: the end of all work issued so far */
+    nanos *next_start; /* by call: the earliest start of its own and all later work */
+    nanos *load_time;  /* by call */
+    bool *queue_full;  /* by call */
+    int64_t *evidence; /* by site: drains seen, less drains contradicted */
+    map channel_lists; /* context and channel, to an index into queues */
+    VECTOR(index_list) queues;
+    uint32_t *queue_of_stream;
+} finder;
+
+static hold_kind copy_hold(const trace *t, const call *c)
+{
+    operation_kind work = work_of_call(t, c);
+    bool pageable = is_pageable_copy(t, c);
+    if (work != OP_UPLOAD && work != OP_DOWNLOAD && work != OP_HOST_COPY)
+        return HOLD_NONE;
+    if (c->kind == CALL_COPY_ASYNC && !pageable && work != OP_HOST_COPY)
+        return HOLD_NONE;
+    const operation *last = c->op_count ? &t->ops.items[c->first_op + c->op_count - 1] : NULL;
+    if (work != OP_UPLOAD || !pageable)
+        return c->kind == CALL_COPY || !last || last->end < c->end + CLOCK_TOLERANCE ? HOLD_OWN_END
+                                                                                     : HOLD_NONE;
+    if (last && last->start > c->end + NORMAL_LATENCY)
+        return HOLD_NONE;
+    uint64_t bytes = bytes_of_call(t, c);
+    bool waited = c->end - c->start > HOST_WORK + (nanos)(bytes / SLOW_STAGING_BYTES_PER_NS);
+    return c->kind == CALL_COPY || bytes > STAGING_BYTES || waited ? HOLD_OWN_START : HOLD_NONE;
+}
+
+/* Queries of one object that end in success are a wait, if the thread did nothing else between. */
+static bool ends_polling(model *m, uint32_t index)
+{
+    const call *calls = m->t->calls.items;
+    const call *c = &calls[index];
+    bool polled = false;
+    for (uint32_t later = index, lap = m->calls[index].previous;
+         lap && calls[lap].result == RESULT_NOT_READY && calls[lap].kind == c->kind &&
+         calls[lap].stream == c->stream && calls[lap].event == c->event;
+         later = lap, lap = m->calls[lap].previous) {
+        m->calls[later].facts |= FACT_POLLING;
+        polled = true;
+    }
+    return polled;
+}
+
+static void link_full_queue(finder *f, uint32_t index)
+{
+    const trace *t = f->m->t;
+    const call *c = &t->calls.items[index];
+    const index_list *queue = &f->queues.items[f->queue_of_stream[c->stream]];
+    size_t done = 0;
+    for (size_t high = queue->count; done < high;) {
+        size_t middle = (done + high) / 2;
+        if (t->ops.items[queue->items[middle]].end <= c->end)
+            done = middle + 1;
+        else
+            high = middle;
+    }
+    if (!done)
+        return;
+    f->m->calls[index].hold = HOLD_QUEUE;
+    add_link(f->m, index, queue->items[done - 1], LINK_QUEUE);
+    size_t deep = (queue->count - done + 1) * DEEP_QUEUE_FACTOR;
+    if (deep <= queue->count)
+        add_link(f->m, index, queue->items[queue->count - deep], LINK_DEEP_QUEUE);
+}
+
+static void judge_call(finder *f, uint32_t index)
+{
+    const trace *t = f->m->t;
+    const call *c = &t->calls.items[index];
+    call_model *judged = &f->m->calls[index];
+    nanos busy_until = f->busy_until[c->context];
+    bool outlasted_work = busy_until < c->end + CLOCK_TOLERANCE;
+    bool saw_drain = outlasted_work && busy_until > c->start + HOST_WORK;
+
+    if (judged->facts & FACT_LOADS && f->next_start[index] > busy_until - CLOCK_TOLERANCE)
+        judged->facts |= FACT_LOAD_FENCE;
+    /* Without a record of a load, such a call may have found its function loaded already. */
+    if (c->kind == CALL_MODULE_LOAD && c->end - c->start > HOST_WORK) {
+        judged->facts |= FACT_LOADS;
+        f->load_time[index] = c->end - c->start;
+    }
+
+    if (c->kind == CALL_STREAM_QUERY || c->kind == CALL_EVENT_QUERY) {
+        judged->hold = ends_polling(f->m, index) ? HOLD_SYNC : HOLD_NONE;
+    } else if (is_explicit_wait(c)) {
+        judged->hold = HOLD_SYNC;
+    } else if (t->launch_blocking && issues_work(c) &&
+               (c->op_count ? t->ops.items[c->first_op].end < c->end + CLOCK_TOLERANCE
+                            : c->kind == CALL_LAUNCH)) {
+        judged->hold = HOLD_OWN_END;
+    } else if (f->queue_full[index] && c->kind != CALL_COPY) {
+        link_full_queue(f, index);
+    } else if (c->kind == CALL_COPY || c->kind == CALL_COPY_ASYNC) {
+        judged->hold = copy_hold(t, c);
+    } else if (c->flags & HAZARD_DRAINS_DEVICE || c->kind == CALL_DEVICE_RESET) {
+        judged->hold = outlasted_work ? HOLD_DRAIN : HOLD_NONE;
+        f->evidence[f->m->sites.of_call[index]] += saw_drain - !outlasted_work;
+    } else if (saw_drain && judged->facts & FACT_LOADS &&
+               f->load_time[index] * 2 > busy_until - c->start) {
+        judged->hold = HOLD_DRAIN;
+        judged->facts |= FACT_LOAD_DRAINED;
+    } else if (saw_drain && c->kind == CALL_LAUNCH && c->op_count &&
+               t->shapes.items[t->ops.items[c->first_op].shape].local_bytes) {
+        judged->hold = HOLD_DRAIN;
+    }
+}
+
+static void enqueue(finder *f, const call *c, uint32_t op)
+{
+    const operation *o = &f->m->t->ops.items[op];
+    f->busy_until[c->context] = MAX(f->busy_until[c->context], o->end);
+    uint64_t key =
+        o->channel < 0 ? c->stream : ((uint64_t)c->context + 1) << 32 | (uint32_t)o->channel;
+    if (!map_get(&f->channel_lists, key)) {
+        map_put(&f->channel_lists, key, f->queues.count);
+        PUSH(f->queues, (index_list){0});
+    }
+    f->queue_of_stream[c->stream] = (uint32_t)map_get(&f->channel_lists, key);
+    PUSH(f->queues.items[f->queue_of_stream[c->stream]], op);
+}
+
+static void read_overheads(finder *f)
+{
+    const trace *t = f->m->t;
+    EACH (item, t->overheads) {
+        if (!item->call)
+            continue;
+        if (item->kind == OVERHEAD_FUNCTION_LOAD || item->kind == OVERHEAD_MODULE_LOAD) {
+            f->m->calls[item->call].facts |= FACT_LOADS;
+            f->load_time[item->call] = MAX(f->load_time[item->call], item->end - item->start);
+        }
+        f->queue_full[item->call] |= item->kind == OVERHEAD_QUEUE_FULL;
+    }
+    nanos *earliest = NEW_ARRAY(nanos, t->contexts.count);
+    for (size_t context = 0; context < t->contexts.count; context++) {
+        earliest[context] = INT64_MAX;
+        f->busy_until[context] = INT64_MIN / 2;
+    }
+    for (size_t index = t->calls.count - 1; index; index--) {
+        const call *c = &t->calls.items[index];
+        if (c->op_count)
+            earliest[c->context] = MIN(earliest[c->context], t->ops.items[c->first_op].start);
+        f->next_start[index] = earliest[c->context];
+    }
+    free(earliest);
+}
+
+void find_holds(model *m)
+{
+    const trace *t = m->t;
+    finder f = {.m = m,
+                .busy_until = NEW_ARRAY(nanos, t->contexts.count),
+                .next_start = NEW_ARRAY(nanos, t->calls.count),
+                .load_time = NEW_ARRAY(nanos, t->calls.count),
+                .queue_full = NEW_ARRAY(bool, t->calls.count),
+                .evidence = NEW_ARRAY(int64_t, m->sites.sites.count),
+                .queue_of_stream = NEW_ARRAY(uint32_t, t->streams.count)};
+    PUSH(f.queues, (index_list){0});
+    read_overheads(&f);
+    EACH_ROW (index, t->calls) {
+        const call *c = &t->calls.items[index];
+        if (took_effect(c) && c->returned)
+            judge_call(&f, index);
+        EACH_OP (op, c)
+            enqueue(&f, c, op);
+    }
+    EACH_ROW (index, t->calls)
+        if (t->calls.items[index].flags & HAZARD_DRAINS_DEVICE &&
+            f.evidence[m->sites.of_call[index]] < 0)
+            m->calls[index].hold = HOLD_NONE;
+    EACH (queue, f.queues)
+        free(queue->items);
+    map_free(&f.channel_lists);
+    void *arrays[] = {f.busy_until, f.next_start,      f.load_time,   f.queue_full,
+                      f.evidence,   f.queue_of_stream, f.queues.items};
+    for (size_t i = 0; i < COUNT_OF(arrays); i++)
+        free(arrays[i]);
+}

@@ -1,0 +1,354 @@
+/* An event simulation. Threads run ahead as far as they can, since nothing that happens later can
+ * change a call's times; the GPU's side advances in time order, since pools are shared. */
+#include "model/replay.h"
+
+#include "model/costs.h"
+#include "model/heap.h"
+
+#include <math.h>
+
+enum { EVENT_READY, EVENT_END };
+typedef enum { BEFORE_CALL, BEFORE_SUBMIT, BEFORE_RETURN } thread_phase;
+
+typedef struct {
+    uint32_t call;
+    thread_phase phase;
+    nanos time;
+    nanos lap_start; /* of its last call with prefetched host work */
+    bool works;
+} thread_state;
+
+typedef struct {
+    replay *r;
+    const model *m;
+    const graph *g;
+    const edit_set *plan;
+    uint32_t *first_dependant; /* by node */
+    edge *dependants;          /* their source is the dependant */
+    uint32_t *first_node;      /* by call */
+    uint32_t *unmet;           /* by node: edges, and its submission */
+    nanos *ready;
+    bool *node_awaited, *call_awaited;
+    bool wake_threads;
+    thread_state *threads;
+    pool *pools;
+    nanos *pool_due;
+    index_list finished; /* markers whose dependants have not been told */
+    heap events;
+    nanos now;
+} simulation;
+
+static void meet(simulation *s, uint32_t index, nanos time)
+{
+    s->ready[index] = MAX(s->ready[index], time);
+    if (--s->unmet[index])
+        return;
+    if (s->g->nodes.items[index].op)
+        heap_push(&s->events, (timed){s->ready[index], index, EVENT_READY});
+    else
+        PUSH(s->finished, index);
+}
+
+static void tell_dependants(simulation *s, uint32_t index, bool of_start)
+{
+    nanos time = of_start ? s->r->start[index] : s->r->end[index];
+    s->wake_threads |= s->node_awaited[index];
+    for (uint32_t i = s->first_dependant[index]; i < s->first_dependant[index + 1]; i++) {
+        edge to = s->dependants[i];
+        if (follows_start(to.kind) != of_start)
+            continue;
+        uint32_t op = s->g->nodes.items[to.source].op;
+        nanos delay = 0;
+        if (op) {
+            op_cost cost = cost_of_op(s->m, s->plan, op);
+            delay = to.kind == s->m->ops[op].direct_edge ? cost.release_delay : cost.edge_delay;
+        }
+        meet(s, to.source, time + delay);
+    }
+}
+
+static void finish_markers(simulation *s)
+{
+    while (s->finished.count) {
+        uint32_t index = s->finished.items[--s->finished.count];
+        s->r->start[index] = s->r->end[index] = s->ready[index];
+        tell_dependants(s, index, false);
+    }
+}
+
+static void start_node(simulation *s, uint32_t index)
+{
+    s->r->start[index] = s->now;
+    s->r->first_start = MIN(s->r->first_start, s->now);
+    tell_dependants(s, index, true);
+}
+
+static void end_node(simulation *s, uint32_t index)
+{
+    s->r->end[index] = s->now;
+    s->r->last_end = MAX(s->r->last_end, s->now);
+    tell_dependants(s, index, false);
+}
+
+static void reshare(simulation *s, uint16_t pool_index)
+{
+    pool *p = &s->pools[pool_index];
+    pool_share(p);
+    double soonest = INFINITY;
+    for (size_t i = 0; i < p->running; i++) {
+        resident *r = &p->residents.items[i];
+        if (!r->started)
+            start_node(s, s->g->node_of_op[r->op]);
+        r->started = true;
+        soonest = MIN(soonest, r->work / r->rate);
+    }
+    s->pool_due[pool_index] =
+        p->running ? s->now + (nanos)ceil(MAX(0, MIN(soonest, 1e17))) : INT64_MAX;
+}
+
+static void become_ready(simulation *s, uint32_t index)
+{
+    uint32_t op = s->g->nodes.items[index].op;
+    op_cost cost = cost_of_op(s->m, s->plan, op);
+    if (!cost.pool) {
+        start_node(s, index);
+        heap_push(&s->events,
+                  (timed){s->now + cost.body + cost.tail + cost.after, index, EVENT_END});
+        return;
+    }
+    const trace *t = s->m->t;
+    pool_advance(&s->pools[cost.pool], s->now, -1);
+    pool_add(&s->pools[cost.pool],
+             (resident){.demand = &s->m->demands.items[s->m->ops[op].demand],
+                        .work = (double)cost.body,
+                        .op = op,
+                        .priority = t->streams.items[t->ops.items[op].stream].priority});
+    reshare(s, cost.pool);
+}
+
+static void serve_pool(simulation *s, uint16_t pool_index)
+{
+    pool *p = &s->pools[pool_index];
+    pool_advance(p, s->now, -1);
+    for (size_t i = p->running; i-- > 0;) {
+        resident *r = &p->residents.items[i];
+        if (r->work >= 0.5)
+            continue;
+        op_cost cost = cost_of_op(s->m, s->plan, r->op);
+        uint32_t index = s->g->node_of_op[r->op];
+        if (!r->in_tail && r->demand->tail_part > 0) {
+            r->in_tail = true;
+            r->work = (double)cost.tail;
+            continue;
+        }
+        pool_remove(p, i);
+        if (cost.after)
+            heap_push(&s->events, (timed){s->now + cost.after, index, EVENT_END});
+        else
+            end_node(s, index);
+    }
+    reshare(s, pool_index);
+}
+
+/* Moves a thread's clock on to `time`; false if that is not known yet. */
+static bool await(nanos *clock, nanos time, bool *awaited)
+{
+    *awaited |= time == NO_TIME;
+    *clock = MAX(*clock, time);
+    return time != NO_TIME;
+}
+
+static bool await_node(simulation *s, nanos *clock, uint32_t index, bool start)
+{
+    return !index ||
+           await(clock, (start ? s->r->start : s->r->end)[index], &s->node_awaited[index]);
+}
+
+static bool await_links(simulation *s, thread_state *thread, link_kind kind)
+{
+    uint32_t index = thread->call;
+    for (const host_link *link = links_of(s->m, index); link && link->call == index; link++) {
+        if (link->kind != kind)
+            continue;
+        bool known = kind == LINK_RESULT
+                         ? await_node(s, &thread->time, s->g->work_node[link->source], false)
+                         : await(&thread->time, s->r->call_end[link->source],
+                                 &s->call_awaited[link->source]);
+        if (!known)
+            return false;
+    }
+    return true;
+}
+
+static bool enter_call(simulation *s, thread_state *thread, call_cost cost)
+{
+    uint32_t index = thread->call;
+    bool prefetched = s->plan && s->plan[index] & EDIT_PREFETCHED;
+    if (!await_links(s, thread, LINK_HAND_OFF) || (s->plan && !await_links(s, thread, LINK_RESULT)))
+        return false;
+    if (prefetched && thread->lap_start != NO_TIME)
+        thread->time = MAX(thread->time, thread->lap_start + cost.gap);
+    else
+        thread->time += cost.gap;
+    thread->lap_start = prefetched ? thread->time : thread->lap_start;
+    for (uint32_t at = s->first_node[index]; at && s->g->nodes.items[at].call == index; at++)
+        if (!s->g->nodes.items[at].op)
+            meet(s, at, thread->time);
+    finish_markers(s);
+    return true;
+}
+
+static bool submit_call(simulation *s, thread_state *thread, call_cost cost)
+{
+    uint32_t index = thread->call;
+    hold_kind hold = s->m->calls[index].hold;
+    bool waits_first = hold == HOLD_DRAIN || hold == HOLD_QUEUE;
+    if (!await_links(s, thread, LINK_LOCK) ||
+        (waits_first && !await_node(s, &thread->time, s->g->wait_node[index], false)))
+        return false;
+    thread->time += cost.lead;
+    const call *c = &s->m->t->calls.items[index];
+    thread->works |= c->op_count > 0;
+    EACH_OP (op, c)
+        meet(s, s->g->node_of_op[op], thread->time + cost_of_op(s->m, s->plan, op).issue_delay);
+    return true;
+}
+
+static bool return_from_call(simulation *s, thread_state *thread, call_cost cost)
+{
+    uint32_t index = thread->call;
+    hold_kind hold = s->m->calls[index].hold;
+    nanos resumed = thread->time;
+    if (hold && !await_node(s, &resumed, s->g->wait_node[index], hold == HOLD_OWN_START))
+        return false;
+    thread->time = s->r->call_end[index] = MAX(thread->time, resumed + cost.tail);
+    s->wake_threads |= s->call_awaited[index];
+    thread->call = s->m->calls[index].next;
+    return true;
+}
+
+static void run_thread(simulation *s, thread_state *thread)
+{
+    while (thread->call) {
+        call_cost cost = cost_of_call(s->m, s->plan, thread->call);
+        if (thread->phase == BEFORE_CALL && !enter_call(s, thread, cost))
+            return;
+        thread->phase = MAX(thread->phase, BEFORE_SUBMIT);
+        if (thread->phase == BEFORE_SUBMIT && !submit_call(s, thread, cost))
+            return;
+        thread->phase = BEFORE_RETURN;
+        if (!return_from_call(s, thread, cost))
+            return;
+        thread->phase = BEFORE_CALL;
+    }
+}
+
+static bool step(simulation *s)
+{
+    finish_markers(s);
+    while (s->wake_threads) {
+        s->wake_threads = false;
+        for (size_t i = 0; i < s->m->t->threads.count; i++)
+            run_thread(s, &s->threads[i]);
+    }
+    uint16_t first = 0;
+    for (uint32_t i = 1; i < s->m->pool_count; i++)
+        first = s->pool_due[i] < s->pool_due[first] ? (uint16_t)i : first;
+    if (first && s->pool_due[first] <= heap_next(&s->events)) {
+        s->now = MAX(s->now, s->pool_due[first]);
+        serve_pool(s, first);
+        return true;
+    }
+    if (!s->events.count)
+        return false;
+    timed event = heap_pop(&s->events);
+    s->now = MAX(s->now, event.time);
+    (event.tag == EVENT_READY ? become_ready : end_node)(s, event.index);
+    return true;
+}
+
+static nanos *unknown_times(size_t count)
+{
+    nanos *times = NEW_ARRAY(nanos, count);
+    for (size_t i = 0; i < count; i++)
+        times[i] = NO_TIME;
+    return times;
+}
+
+static void index_graph(simulation *s)
+{
+    const graph *g = s->g;
+    EACH (e, g->edges)
+        s->first_dependant[e->source]++;
+    for (size_t index = 1; index <= node_count(g); index++)
+        s->first_dependant[index] += s->first_dependant[index - 1];
+    for (uint32_t index = node_count(g) - 1; index; index--) {
+        s->first_node[g->nodes.items[index].call] = index;
+        s->unmet[index] = 1;
+        EACH_EDGE (e, g, index) {
+            s->dependants[--s->first_dependant[e->source]] = (edge){index, e->kind};
+            s->unmet[index]++;
+        }
+    }
+}
+
+void replay_run(replay *r, const model *m, const edit_set *plan)
+{
+    const trace *t = m->t;
+    *r = (replay){.graph = &m->graph, .first_start = INT64_MAX, .last_end = NO_TIME};
+    if (plan) {
+        graph_build(&r->edited, m, plan);
+        r->graph = &r->edited;
+    }
+    size_t nodes = r->graph->nodes.count;
+    r->start = unknown_times(nodes);
+    r->end = unknown_times(nodes);
+    r->call_end = unknown_times(t->calls.count);
+    simulation s = {.r = r,
+                    .m = m,
+                    .g = r->graph,
+                    .plan = plan,
+                    .first_dependant = NEW_ARRAY(uint32_t, nodes),
+                    .dependants = NEW_ARRAY(edge, r->graph->edges.count),
+                    .first_node = NEW_ARRAY(uint32_t, t->calls.count),
+                    .unmet = NEW_ARRAY(uint32_t, nodes),
+                    .ready = unknown_times(nodes),
+                    .node_awaited = NEW_ARRAY(bool, nodes),
+                    .call_awaited = NEW_ARRAY(bool, t->calls.count),
+                    .wake_threads = true,
+                    .threads = NEW_ARRAY(thread_state, t->threads.count),
+                    .pools = NEW_ARRAY(pool, m->pool_count),
+                    .pool_due = NEW_ARRAY(nanos, m->pool_count),
+                    .now = INT64_MIN / 2};
+    index_graph(&s);
+    for (uint32_t i = 0; i < m->pool_count; i++)
+        s.pool_due[i] = INT64_MAX;
+    EACH_ROW (index, t->calls)
+        if (!m->calls[index].previous)
+            s.threads[t->calls.items[index].thread] =
+                (thread_state){.call = index,
+                               .time = link_source(m, index, LINK_HAND_OFF) ? NO_TIME : 0,
+                               .lap_start = NO_TIME};
+    while (step(&s))
+        ;
+    r->finish = r->last_end;
+    for (size_t i = 0; i < t->threads.count; i++)
+        if (s.threads[i].works)
+            r->finish = MAX(r->finish, s.threads[i].time);
+
+    for (uint32_t i = 0; i < m->pool_count; i++)
+        free(s.pools[i].residents.items);
+    void *arrays[] = {s.first_dependant, s.dependants,   s.first_node,     s.unmet,
+                      s.ready,           s.node_awaited, s.call_awaited,   s.threads,
+                      s.pools,           s.pool_due,     s.finished.items, s.events.items};
+    for (size_t i = 0; i < COUNT_OF(arrays); i++)
+        free(arrays[i]);
+}
+
+void replay_free(replay *r)
+{
+    graph_free(&r->edited);
+    free(r->start);
+    free(r->end);
+    free(r->call_end);
+}

@@ -1,0 +1,106 @@
+/* Infers how threads waited for each other. Joins, condition variables and the driver's own locks
+ * make no CUDA call, so only the timestamps show them. Without these links a thread that waits for
+ * its workers would look busy, and no fix in the workers would seem to pay. */
+#include "model/model.h"
+
+/* A thread that was woken makes its next call about this soon. */
+#define WAKE_UP MILLISECONDS(2)
+/* Only the threads that called last are looked at, which keeps the pass linear. */
+enum { RECENT_THREADS = 64 };
+
+typedef struct {
+    uint32_t calls[RECENT_THREADS]; /* each one's last call */
+    size_t count;
+} recent_threads;
+
+static void remember(recent_threads *recent, const model *m, uint32_t index)
+{
+    size_t oldest = 0;
+    for (size_t i = 0; i < recent->count; i++) {
+        if (recent->calls[i] == m->calls[index].previous) {
+            recent->calls[i] = index;
+            return;
+        }
+        oldest = recent->calls[i] < recent->calls[oldest] ? i : oldest;
+    }
+    recent->calls[recent->count < RECENT_THREADS ? recent->count++ : oldest] = index;
+}
+
+/* The thread's last call that had returned by then, unless it was idle polling. */
+static uint32_t returned_by(const model *m, uint32_t last, nanos time)
+{
+    const call *calls = m->t->calls.items;
+    uint32_t index = calls[last].end <= time ? last : m->calls[last].previous;
+    return index && calls[index].result != RESULT_NOT_READY ? index : 0;
+}
+
+static void link_hand_offs(model *m, const recent_threads *recent, uint32_t index)
+{
+    const call *calls = m->t->calls.items;
+    const call *c = &calls[index];
+    uint32_t previous = m->calls[index].previous;
+    if (previous &&
+        (c->start - calls[previous].end < NORMAL_LATENCY || m->calls[index].facts & FACT_POLLING))
+        return;
+    uint32_t sources[RECENT_THREADS];
+    size_t count = 0;
+    uint32_t latest = 0;
+    for (size_t i = 0; i < recent->count; i++) {
+        uint32_t source = returned_by(m, recent->calls[i], c->start);
+        if (!source || calls[source].thread == c->thread ||
+            (previous && calls[source].end <= calls[previous].end))
+            continue;
+        /* A thread that goes straight on was not handing anything over, unless it was waiting. */
+        uint32_t resumed = m->calls[source].next;
+        if (previous && resumed && calls[resumed].start < c->end && !m->calls[source].hold)
+            continue;
+        sources[count++] = source;
+        latest = !latest || calls[source].end > calls[latest].end ? source : latest;
+    }
+    if (!latest)
+        return;
+    nanos delay = c->start - calls[latest].end;
+    if (!previous)
+        add_link(m, index, latest, LINK_HAND_OFF);
+    else if (delay <= WAKE_UP && delay * 2 <= c->start - calls[previous].end)
+        for (size_t i = 0; i < count; i++)
+            add_link(m, index, sources[i], LINK_HAND_OFF);
+}
+
+static bool takes_driver_lock(const model *m, uint32_t index)
+{
+    call_kind kind = m->t->calls.items[index].kind;
+    return m->calls[index].facts & FACT_LOADS || m->calls[index].hold == HOLD_DRAIN ||
+           (kind >= CALL_ALLOC && kind <= CALL_UNMAP) || kind == CALL_STREAM_CREATE ||
+           kind == CALL_STREAM_DESTROY;
+}
+
+/* A call that is normally quick, and instead lasted until just after a lock holder returned. */
+static void link_lock(model *m, const recent_threads *recent, uint32_t index)
+{
+    const call *calls = m->t->calls.items;
+    const call *c = &calls[index];
+    if (c->end - c->start < HOST_WORK || m->calls[index].hold)
+        return;
+    uint32_t holder = 0;
+    for (size_t i = 0; i < recent->count; i++) {
+        uint32_t other = recent->calls[i];
+        nanos stalled = calls[other].end - c->start;
+        if (calls[other].thread != c->thread && takes_driver_lock(m, other) &&
+            stalled * 2 > c->end - c->start && calls[other].end < c->end + NORMAL_LATENCY &&
+            (!holder || calls[other].end > calls[holder].end))
+            holder = other;
+    }
+    if (holder)
+        add_link(m, index, holder, LINK_LOCK);
+}
+
+void find_thread_links(model *m)
+{
+    recent_threads recent = {0};
+    EACH_ROW (index, m->t->calls) {
+        link_hand_offs(m, &recent, index);
+        link_lock(m, &recent, index);
+        remember(&recent, m, index);
+    }
+}

@@ -1,0 +1,180 @@
+#include "model/usage.h"
+
+#include "model/heap.h"
+
+typedef struct {
+    nanos start, end;
+} interval;
+
+typedef VECTOR(interval) interval_list;
+
+typedef struct {
+    uint32_t running, busy_streams;
+    nanos updated;
+    nanos shared; /* time so far with several streams busy */
+} device_sweep;
+
+typedef struct {
+    uint32_t running;
+    nanos since, shared_before;
+} stream_sweep;
+
+typedef struct {
+    usage *u;
+    const trace *t;
+    device_sweep *devices;
+    stream_sweep *streams;
+} sweep;
+
+static void change(sweep *s, uint32_t stream_index, nanos now, bool starts)
+{
+    uint32_t on = device_of_stream(s->t, stream_index);
+    device_sweep *d = &s->devices[on];
+    device_usage *total = &s->u->devices[on];
+    nanos elapsed = d->running ? now - d->updated : 0;
+    total->busy += elapsed;
+    total->overlapped += d->running > 1 ? elapsed : 0;
+    d->shared += d->busy_streams > 1 ? elapsed : 0;
+    d->updated = now;
+    d->running += starts ? 1 : -1;
+
+    stream_sweep *own = &s->streams[stream_index];
+    if (starts && !own->running++) {
+        own->since = now;
+        own->shared_before = d->shared;
+        d->busy_streams++;
+        total->most_at_once = MAX(total->most_at_once, d->busy_streams);
+    } else if (!starts && !--own->running) {
+        s->u->streams[stream_index].busy += now - own->since;
+        s->u->streams[stream_index].overlapped += d->shared - own->shared_before;
+        d->busy_streams--;
+    }
+}
+
+static void measure_overlap(usage *u, const model *m)
+{
+    const trace *t = m->t;
+    sweep s = {u, t, NEW_ARRAY(device_sweep, t->devices.count),
+               NEW_ARRAY(stream_sweep, t->streams.count)};
+    heap ends = {0};
+    for (size_t i = 0; i <= m->by_start.count; i++) {
+        uint32_t op = i < m->by_start.count ? m->by_start.items[i] : 0;
+        const operation *o = &t->ops.items[op];
+        while (ends.count && (!op || heap_next(&ends) <= o->start)) {
+            timed ended = heap_pop(&ends);
+            change(&s, ended.index, ended.time, false);
+        }
+        if (!op || o->kind == OP_HOST_FUNCTION)
+            continue;
+        stream_usage *own = &u->streams[o->stream];
+        u->devices[device_of_stream(t, o->stream)].streams +=
+            !s.streams[o->stream].running && !own->busy;
+        own->kernels += o->kind == OP_KERNEL;
+        own->copies += is_copy(o->kind);
+        own->released_by[m->ops[op].release] += o->call != 0;
+        change(&s, o->stream, o->start, true);
+        heap_push(&ends, (timed){m->ops[op].end, o->stream, 0});
+    }
+    free(ends.items);
+    free(s.devices);
+    free(s.streams);
+}
+
+static int by_start(const void *left, const void *right)
+{
+    return COMPARE(((const interval *)left)->start, ((const interval *)right)->start);
+}
+
+/* Joins with the last one where it can, which keeps the list short in a steady run. */
+static void cover(interval_list *list, const model *m, nanos start, nanos end)
+{
+    interval added = {MAX(start, m->first_start), MIN(end, m->last_end)};
+    if (added.start >= added.end)
+        return;
+    if (list->count && added.start >= LAST(*list).start && added.start <= LAST(*list).end)
+        LAST(*list).end = MAX(LAST(*list).end, added.end);
+    else
+        PUSH(*list, added);
+}
+
+static nanos covered(interval_list *list)
+{
+    bool sorted = true;
+    for (size_t i = 1; sorted && i < list->count; i++)
+        sorted = list->items[i - 1].start <= list->items[i].start;
+    if (!sorted)
+        SORT(*list, by_start);
+    nanos total = 0;
+    nanos reached = NO_TIME;
+    EACH (item, *list) {
+        total += MAX(0, item->end - MAX(item->start, reached));
+        reached = MAX(reached, item->end);
+    }
+    return total;
+}
+
+static void split_span(usage *u, const model *m)
+{
+    const trace *t = m->t;
+    interval_list recorded = {0};
+    interval_list working = {0};
+    interval_list in_cuda = {0};
+    EACH (op, m->by_start) {
+        const operation *o = &t->ops.items[*op];
+        if (o->kind == OP_HOST_FUNCTION)
+            continue;
+        cover(&recorded, m, o->start, o->end);
+        cover(&working, m, o->start, o->end + m->ops[*op].children);
+    }
+    EACH_OP (op, &t->calls.items[0])
+        cover(&in_cuda, m, t->ops.items[op].start, t->ops.items[op].end);
+    EACH_ROW (index, t->calls) {
+        const call *c = &t->calls.items[index];
+        nanos until = c->end;
+        EACH_OP (op, c)
+            until = MAX(until, t->ops.items[op].end + m->ops[op].children);
+        cover(&in_cuda, m, c->op_count ? MIN(c->start, t->ops.items[c->first_op].start) : c->start,
+              until);
+    }
+    u->gpu_work = covered(&working);
+    u->inferred = u->gpu_work - covered(&recorded);
+    u->waits = covered(&in_cuda) - u->gpu_work;
+    u->host_work = model_span(m) - u->gpu_work - u->waits;
+    free(recorded.items);
+    free(working.items);
+    free(in_cuda.items);
+}
+
+/* An operation that started late for no known reason, or a wait that returned late. */
+static void measure_unexplained(usage *u, const model *m)
+{
+    const trace *t = m->t;
+    interval_list late = {0};
+    EACH (op, m->by_start) {
+        const operation *o = &t->ops.items[*op];
+        if (o->call)
+            cover(&late, m, o->start - m->ops[*op].lag + NORMAL_LATENCY, o->start);
+    }
+    EACH_ROW (index, t->calls) {
+        const call *c = &t->calls.items[index];
+        if (m->calls[index].hold == HOLD_SYNC)
+            cover(&late, m, c->end - m->calls[index].tail + c->tracer_ns + NORMAL_LATENCY, c->end);
+    }
+    u->unexplained = covered(&late);
+    free(late.items);
+}
+
+void usage_measure(usage *u, const model *m)
+{
+    *u = (usage){.streams = NEW_ARRAY(stream_usage, m->t->streams.count),
+                 .devices = NEW_ARRAY(device_usage, m->t->devices.count)};
+    measure_overlap(u, m);
+    split_span(u, m);
+    measure_unexplained(u, m);
+}
+
+void usage_free(usage *u)
+{
+    free(u->streams);
+    free(u->devices);
+}

@@ -1,0 +1,63 @@
+/* Joins the processes' analyses into one report, in which a finding that several share is one. */
+#include "report/document.h"
+
+static int by_rank(const void *left, const void *right)
+{
+    const json_t *a = *(json_t *const *)left;
+    const json_t *b = *(json_t *const *)right;
+    int order = COMPARE(number_of(b, "_severity") == SEVERITY_ERROR,
+                        number_of(a, "_severity") == SEVERITY_ERROR);
+    const char *keys[] = {"gain_ns", "_severity", "held_ns"};
+    for (size_t i = 0; !order && i < COUNT_OF(keys); i++)
+        order = COMPARE(time_of(b, keys[i]), time_of(a, keys[i]));
+    return order ? order : COMPARE(number_of(a, "_position"), number_of(b, "_position"));
+}
+
+/* The process in which it is worst speaks for all. */
+static void merge_finding(json_t *by_id, json_t *added)
+{
+    json_t *known = json_object_get(by_id, text_of(added, "id"));
+    json_object_set_new(added, "_position", json_integer((json_int_t)json_object_size(by_id)));
+    json_t *worse = !known || by_rank(&added, &known) < 0 ? added : known;
+    json_t *graver =
+        number_of(added, "_severity") > number_of(known, "_severity") || !known ? added : known;
+    nanos least = time_of(added, "gain_ns");
+    if (known)
+        least = MIN(least, time_of(known, "least_gain_ns"));
+    json_object_update_new(
+        worse,
+        json_pack("{s:I, s:I, s:I, s:o, s:b, s:O, s:O}", "count",
+                  number_of(known, "count") + (json_int_t)number_of(added, "count"), "_bytes",
+                  number_of(known, "_bytes") + (json_int_t)number_of(added, "_bytes"), "processes",
+                  (json_int_t)number_of(known, "processes") + 1, "least_gain_ns", time_value(least),
+                  "shown", flag_of(known, "shown") || flag_of(added, "shown"), "severity",
+                  json_object_get(graver, "severity"), "_severity",
+                  json_object_get(graver, "_severity")));
+    json_object_set(by_id, text_of(added, "id"), worse);
+}
+
+json_t *merge_analyses(const json_t *analyses)
+{
+    json_t *processes = json_array();
+    json_t *by_id = json_object();
+    nanos total = NO_TIME;
+    EACH_JSON (one, analyses) {
+        json_t *process = json_object_get(one, "trace");
+        json_array_append(processes, process);
+        total = MAX(total, time_of(process, "total_gain_ns"));
+        EACH_JSON (item, json_object_get(one, "findings"))
+            merge_finding(by_id, item);
+    }
+    json_t **ranked = NEW_ARRAY(json_t *, json_object_size(by_id));
+    size_t count = 0;
+    for (void *at = json_object_iter(by_id); at; at = json_object_iter_next(by_id, at))
+        ranked[count++] = json_object_iter_value(at);
+    qsort(ranked, count, sizeof(json_t *), by_rank);
+    json_t *findings = json_array();
+    for (size_t i = 0; i < count; i++)
+        json_array_append(findings, ranked[i]);
+    free(ranked);
+    json_decref(by_id);
+    return json_pack("{s:i, s:o, s:o, s:o}", "version", 1, "traces", processes, "total_gain_ns",
+                     time_value(total), "findings", findings);
+}

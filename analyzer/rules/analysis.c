@@ -1,0 +1,97 @@
+/* Runs the rules over a model, from the facts that they share to worded findings. */
+#include "rules/rule.h"
+
+static void note_delay(analysis *a, uint32_t culprit, uint32_t victim, nanos delay, nanos *worst)
+{
+    if (delay <= 0)
+        return;
+    a->fences[culprit].delay += delay;
+    if (victim != culprit && delay > worst[culprit]) {
+        worst[culprit] = delay;
+        a->fences[culprit].victim = victim;
+    }
+}
+
+static bool in_legacy_stream(const trace *t, uint32_t index)
+{
+    return t->streams.items[t->calls.items[index].stream].kind == STREAM_LEGACY;
+}
+
+static void find_fence_effects(analysis *a)
+{
+    const model *m = a->m;
+    const graph *g = &m->graph;
+    nanos *worst = NEW_ARRAY(nanos, a->t->calls.count);
+    for (uint32_t index = 1; index < node_count(g); index++) {
+        uint32_t later = g->nodes.items[index].call;
+        EACH_EDGE (e, g, index) {
+            uint32_t earlier = g->nodes.items[e->source].call;
+            if (e->kind != EDGE_LEGACY || !g->work_node[later] ||
+                !was_unfinished(m, earlier, later))
+                continue;
+            if (in_legacy_stream(a->t, later))
+                a->fences[later].met_work = true;
+            else
+                a->fences[earlier].held_work = true;
+        }
+        const op_model *timed = &m->ops[g->nodes.items[index].op];
+        if (timed->release == EDGE_LOAD || timed->release == EDGE_LEGACY) {
+            bool own_fence =
+                timed->release == EDGE_LEGACY && !in_legacy_stream(a->t, timed->through);
+            note_delay(a, own_fence ? later : timed->through, later, timed->delay, worst);
+        }
+    }
+    EACH (link, m->links)
+        if (link->kind == LINK_LOCK)
+            note_delay(a, link->source, link->call, m->calls[link->call].waited, worst);
+    free(worst);
+}
+
+static void gather_facts(analysis *a)
+{
+    const trace *t = a->t;
+    a->fences = NEW_ARRAY(fence_effect, t->calls.count);
+    a->released = NEW_ARRAY(uint32_t, t->calls.count);
+    a->site_calls = NEW_ARRAY(uint32_t, a->m->sites.sites.count);
+    EACH_ROW (index, t->allocations)
+        a->released[t->allocations.items[index].freed_by] = index;
+    EACH_ROW (index, t->calls) {
+        const call *c = &t->calls.items[index];
+        a->site_calls[a->m->sites.of_call[index]]++;
+        if (issues_work(c) && (c->kind == CALL_LAUNCH || c->kind == CALL_GRAPH_LAUNCH)) {
+            a->first_kernel = a->first_kernel ? a->first_kernel : index;
+            a->last_kernel = index;
+        }
+    }
+    find_fence_effects(a);
+}
+
+void analysis_run(analysis *a, const model *m)
+{
+    *a = (analysis){.m = m, .t = m->t};
+    usage_measure(&a->usage, m);
+    gather_facts(a);
+    collect_findings(a);
+    predict_gains(a);
+    EACH (f, a->findings) {
+        f->rule->describe(a, f);
+        nanos worth = f->gain == NO_TIME ? f->held : MAX(f->gain, f->joint_gain);
+        if (f->severity != SEVERITY_ERROR)
+            f->severity = is_significant(a, worth) ? SEVERITY_WARNING : SEVERITY_NOTE;
+    }
+}
+
+void analysis_free(analysis *a)
+{
+    EACH (f, a->findings) {
+        void *parts[] = {f->edits.items,   f->calls.items, f->needs.items,
+                         f->related.items, f->message,     f->fix};
+        for (size_t i = 0; i < COUNT_OF(parts); i++)
+            free(parts[i]);
+    }
+    free(a->findings.items);
+    free(a->fences);
+    free(a->released);
+    free(a->site_calls);
+    usage_free(&a->usage);
+}

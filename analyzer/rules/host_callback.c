@@ -1,0 +1,50 @@
+#include "rules/phrases.h"
+
+static match match_call(const analysis *a, const candidate *at)
+{
+    if (at->c->kind != CALL_HOST_FUNCTION || at->c->op_count != 1)
+        return (match){0};
+    const operation *o = &a->t->ops.items[at->c->first_op];
+    return (match){
+        .offends = true, .qualifies = true, .held = o->end - o->start, .edits = EDIT_OFF_STREAM};
+}
+
+static void describe(const analysis *a, finding *f)
+{
+    const trace *t = a->t;
+    size_t queued = 0;
+    EACH (index, f->calls)
+        queued += a->m->ops[t->calls.items[*index].first_op].release == EDGE_ENGINE;
+    uint32_t own = t->calls.items[f->worst].first_op;
+    uint32_t victim = 0;
+    EACH_ROW (op, t->ops)
+        if (!victim && a->m->ops[op].cause == own && t->ops.items[op].kind != OP_HOST_FUNCTION)
+            victim = t->ops.items[op].call;
+    relate(f, "held-up", victim);
+    f->action = "taking this host function off the stream";
+    f->message = format_string(
+        "A host function holds its stream while it runs, here for %s.%s%s",
+        duration_text(f->worst_held).text,
+        victim ? phrase_of(" It held up %s (%s).", work_phrase(t, victim).text,
+                           place_phrase(a->m, victim).text)
+                     .text
+               : "",
+        queued
+            ? phrase_of(
+                  " Host functions of all streams take turns on one thread, and %zu of these %zu "
+                  "waited for another.",
+                  queued, f->calls.count)
+                  .text
+            : "");
+    f->fix =
+        copy_string("Record an event in its place, and let a thread of your own wait for that and "
+                    "do the work. The gain assumes a thread for each, and that the stream's later "
+                    "work does not use what the function computes.");
+}
+
+const rule host_callback_rule = {.name = "host-callback",
+                                 .grouping = BY_SITE,
+                                 .claims = true,
+                                 .needs_gpu_times = true,
+                                 .match = match_call,
+                                 .describe = describe};

@@ -1,0 +1,129 @@
+/* A rule looks at calls one by one, says what each cost and how its fix would edit it, and later
+ * puts its findings into words. Grouping, gains and severity are not its business. */
+#ifndef CUWHY_RULES_RULE_H
+#define CUWHY_RULES_RULE_H
+
+#include "model/usage.h"
+
+/* In the order in which they get to claim a call. */
+#define RULES(X) \
+    X(launch_blocking) \
+    X(blocking_copy) X(pageable_copy) X(default_stream) X(implicit_sync) X(alloc_churn) \
+        X(lazy_load) X(host_wait) X(host_callback) X(queue_aliasing) X(queue_full) \
+            X(single_stream) X(launch_bound) X(host_bound) X(device_full) X(copy_engine) \
+                X(device_launch)
+
+typedef enum { SEVERITY_NOTE, SEVERITY_WARNING, SEVERITY_ERROR } severity;
+typedef enum { CONFIDENCE_OBSERVED, CONFIDENCE_PROVEN, CONFIDENCE_INFERRED } confidence;
+typedef enum { BY_SITE, BY_STREAM, BY_PROCESS } grouping;
+
+typedef struct {
+    uint32_t call;
+    edit_set edits;
+} call_edit;
+
+/* What a call did to other streams, as a legacy-stream or load fence or by holding a lock. */
+typedef struct {
+    nanos delay;
+    uint32_t victim; /* the call that it held up most */
+    bool met_work;   /* a legacy-stream call that followed unfinished work */
+    bool held_work;  /* one that unfinished work had to follow */
+} fence_effect;
+
+typedef struct rule rule;
+
+typedef struct {
+    const char *role;
+    uint32_t call;
+} related_call;
+
+typedef struct {
+    const rule *rule;
+    VECTOR(call_edit) edits;
+    index_list calls; /* the offending ones */
+    uint32_t worst;
+    nanos held, worst_held;
+    bool qualifies;
+
+    nanos gain, joint_gain; /* or NO_TIME */
+    index_list needs;       /* findings */
+    bool in_total;          /* one of the fewest fixes that give the total */
+    severity severity;
+    confidence confidence;
+    const char *action; /* "pinning this buffer"; for a finding with no fix, its headline */
+    char *message, *fix;
+    VECTOR(related_call) related;
+} finding;
+
+typedef struct {
+    const model *m;
+    const trace *t;
+    usage usage;
+    fence_effect *fences;               /* by call */
+    uint32_t *released;                 /* by call: the allocation that it frees */
+    uint32_t *site_calls;               /* by site: how many */
+    uint32_t first_kernel, last_kernel; /* calls */
+    VECTOR(finding) findings;
+    nanos untraced_span, total_gain, replay_error; /* or NO_TIME */
+} analysis;
+
+/* The call in question, and what came before it. */
+typedef struct {
+    uint32_t index;
+    const call *c;
+    const call_model *timed;
+    uint32_t previous;  /* the last offender of the finding that it would join */
+    uint32_t offenders; /* how many that finding has */
+    uint32_t latest_kernel, latest_async;
+    nanos quiet_since; /* when all earlier calls and their work had ended */
+    void *state;       /* from the rule's prepare */
+} candidate;
+
+typedef struct {
+    bool offends;   /* else the fix only has to edit it too */
+    bool qualifies; /* a finding needs at least one such call */
+    nanos held;
+    edit_set edits;
+    call_edit companions[2]; /* other calls that the fix edits with it */
+} match;
+
+struct rule {
+    const char *name;
+    grouping grouping;
+    bool claims;   /* its calls belong to it alone; others judge streams, pauses or the device */
+    bool explains; /* it has no fix */
+    bool needs_gpu_times;
+    void *(*prepare)(const analysis *a); /* optional; the result is passed to free */
+    match (*match)(const analysis *a, const candidate *at);
+    void (*describe)(const analysis *a, finding *f);
+};
+
+#define DECLARE_RULE(name) extern const rule name##_rule;
+RULES(DECLARE_RULE)
+
+void analysis_run(analysis *a, const model *m);
+void analysis_free(analysis *a);
+
+void collect_findings(analysis *a);
+void predict_gains(analysis *a);
+/* Adds a finding's edits to a plan. */
+void apply_fix(edit_set *plan, const finding *f);
+
+/* 2% of the span. */
+static inline bool is_significant(const analysis *a, nanos time)
+{
+    return time > 0 && time >= model_span(a->m) / 50;
+}
+
+/* Whether the host could not know, when it made the call `at`, that `earlier` was done. */
+static inline bool was_unfinished(const model *m, uint32_t earlier, uint32_t at)
+{
+    return earlier && (!m->calls[earlier].settled_by || m->calls[earlier].settled_by >= at);
+}
+
+static inline nanos time_in_call(const call *c)
+{
+    return c->end - c->start - c->tracer_ns;
+}
+
+#endif

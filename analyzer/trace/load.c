@@ -1,0 +1,419 @@
+/* Reads a trace's tables into memory. A reference to a row that is not there becomes "none": in a
+ * trace that is still being written, a call can be committed before its stack. */
+#include "trace/file.h"
+#include "trace/trace.h"
+
+#include "common/map.h"
+#include "common/vocabulary.h"
+
+#include <string.h>
+
+/* Far above real use, and low enough that sums of times and indexes cannot overflow. */
+#define TIME_LIMIT (INT64_C(1) << 56)
+#define ROW_LIMIT 200000000
+
+typedef enum {
+    DEVICES,
+    CONTEXTS,
+    THREADS,
+    APIS,
+    STREAMS,
+    EVENTS,
+    ALLOCATIONS,
+    ACCESS_SETS,
+    MODULES,
+    FRAMES,
+    STACKS,
+    FUNCTIONS,
+    SHAPES,
+    GRAPH_NODES,
+    ID_SPACES
+} id_space;
+
+typedef struct {
+    trace *t;
+    sqlite3_stmt *row;
+    map indexes[ID_SPACES];
+    VECTOR(int64_t) call_ids;
+    bool impossible; /* the row holds a value that no trace can have */
+} loader;
+
+static int64_t number(const loader *l, int column)
+{
+    return sqlite3_column_int64(l->row, column);
+}
+
+static int limited(const loader *l, int column)
+{
+    int64_t value = number(l, column);
+    return (int)MAX(0, MIN(value, 1 << 24));
+}
+
+static bool is_null(const loader *l, int column)
+{
+    return sqlite3_column_type(l->row, column) == SQLITE_NULL;
+}
+
+static const char *text(const loader *l, int column)
+{
+    return (const char *)sqlite3_column_text(l->row, column);
+}
+
+static uint32_t reference(const loader *l, id_space space, int column)
+{
+    int64_t id = number(l, column);
+    return id || !is_null(l, column) ? (uint32_t)map_get(&l->indexes[space], (uint64_t)id) : 0;
+}
+
+static void define(loader *l, id_space space, size_t index)
+{
+    map_put(&l->indexes[space], (uint64_t)number(l, 0), index);
+}
+
+static int by_value(const void *left, const void *right)
+{
+    return COMPARE(*(const int64_t *)left, *(const int64_t *)right);
+}
+
+static uint32_t call_reference(const loader *l, int column)
+{
+    int64_t id = number(l, column);
+    const int64_t *ids = l->call_ids.items;
+    if (id > 0 && (size_t)id <= l->call_ids.count && ids[id - 1] == id)
+        return (uint32_t)id;
+    const int64_t *found = ids ? bsearch(&id, ids, l->call_ids.count, sizeof id, by_value) : NULL;
+    return found ? (uint32_t)(found - ids) + 1 : 0;
+}
+
+static void read_interval(loader *l, int column, nanos *start, nanos *end)
+{
+    nanos from = number(l, column);
+    nanos duration = number(l, column + 1);
+    l->impossible |=
+        from < -TIME_LIMIT || from > TIME_LIMIT || duration < 0 || duration > TIME_LIMIT;
+    *start = l->impossible ? 0 : from;
+    *end = l->impossible ? 0 : from + duration;
+}
+
+static uint8_t memory_code(const loader *l, int column)
+{
+    int code = limited(l, column);
+    return code < MEMORY_KIND_COUNT ? (uint8_t)code : MEMORY_UNKNOWN;
+}
+
+static void read_meta(loader *l)
+{
+    trace *t = l->t;
+    const struct {
+        const char *key;
+        int64_t *number;
+        char **text;
+    } fields[] = {{"pid", &t->pid, NULL},
+                  {"origin_ns", &t->origin_ns, NULL},
+                  {"dropped_calls", &t->dropped_calls, NULL},
+                  {"dropped_gpu_records", &t->dropped_gpu_records, NULL},
+                  {"program", NULL, &t->program},
+                  {"state", NULL, &t->state},
+                  {"source", NULL, &t->source},
+                  {"cupti", NULL, &t->cupti},
+                  {"cupti_detail", NULL, &t->cupti_detail}};
+    for (size_t i = 0; text(l, 0) && i < COUNT_OF(fields); i++) {
+        if (strcmp(text(l, 0), fields[i].key) != 0)
+            continue;
+        if (fields[i].number)
+            *fields[i].number = MAX(0, MIN(number(l, 1), INT64_MAX / 2));
+        else if (!*fields[i].text)
+            *fields[i].text = copy_string(text(l, 1));
+    }
+}
+
+static void read_environment(loader *l)
+{
+    if (text(l, 0) && !strcmp(text(l, 0), "CUDA_LAUNCH_BLOCKING"))
+        l->t->launch_blocking = number(l, 1) != 0;
+    if (text(l, 0) && !strcmp(text(l, 0), "CUDA_DEVICE_MAX_CONNECTIONS"))
+        l->t->hardware_queues = limited(l, 1);
+}
+
+static void read_device(loader *l)
+{
+    define(l, DEVICES, l->t->devices.count);
+    PUSH(l->t->devices, (device){number(l, 0), copy_string(text(l, 1)), limited(l, 2),
+                                 limited(l, 3), limited(l, 4), limited(l, 5), limited(l, 6),
+                                 limited(l, 7), limited(l, 8), limited(l, 9), number(l, 10)});
+}
+
+static void read_context(loader *l)
+{
+    define(l, CONTEXTS, l->t->contexts.count);
+    PUSH(l->t->contexts, reference(l, DEVICES, 1));
+}
+
+static void read_thread(loader *l)
+{
+    define(l, THREADS, l->t->threads.count);
+    PUSH(l->t->threads, number(l, 1));
+}
+
+static void read_api(loader *l)
+{
+    define(l, APIS, l->t->apis.count);
+    PUSH(l->t->apis, (api){copy_string(text(l, 1) ? text(l, 1) : "?"),
+                           code_of_name(call_kind_names, CALL_KIND_COUNT, text(l, 2))});
+}
+
+static void read_stream(loader *l)
+{
+    define(l, STREAMS, l->t->streams.count);
+    PUSH(l->t->streams,
+         (stream){.id = number(l, 0),
+                  .kind = code_of_name(stream_kind_names, STREAM_KIND_COUNT, text(l, 1)),
+                  .priority = (int)number(l, 2),
+                  .context = reference(l, CONTEXTS, 3)});
+}
+
+static void read_stream_creator(loader *l)
+{
+    l->t->streams.items[reference(l, STREAMS, 0)].created_by = call_reference(l, 1);
+}
+
+static void read_event(loader *l)
+{
+    define(l, EVENTS, l->t->events.count);
+    PUSH(l->t->events, (uint32_t)number(l, 1));
+}
+
+static void read_allocation(loader *l)
+{
+    define(l, ALLOCATIONS, l->t->allocations.count);
+    PUSH(l->t->allocations, (allocation){.address = (uint64_t)number(l, 1),
+                                         .bytes = (uint64_t)number(l, 2),
+                                         .memory = memory_code(l, 3)});
+}
+
+static void read_allocation_lifetime(loader *l)
+{
+    allocation *item = &l->t->allocations.items[reference(l, ALLOCATIONS, 0)];
+    item->created_by = call_reference(l, 1);
+    item->freed_by = call_reference(l, 2);
+}
+
+static void read_access(loader *l)
+{
+    trace *t = l->t;
+    if (reference(l, ACCESS_SETS, 0) + 1 != t->access_sets.count || t->access_sets.count == 1) {
+        define(l, ACCESS_SETS, t->access_sets.count);
+        PUSH(t->access_sets, (index_range){(uint32_t)t->accesses.count, 0});
+    }
+    LAST(t->access_sets).count++;
+    uint64_t rows = (uint64_t)number(l, 6);
+    PUSH(t->accesses,
+         (memory_access){
+             .mode = (uint8_t)code_of_name(access_mode_names, ACCESS_MODE_COUNT, text(l, 1)),
+             .memory = memory_code(l, 2),
+             .allocation = reference(l, ALLOCATIONS, 3),
+             .address = (uint64_t)number(l, 4),
+             .bytes = (uint64_t)number(l, 5) + (rows ? rows - 1 : 0) * (uint64_t)number(l, 7),
+             .parameter = (uint32_t)limited(l, 8)});
+}
+
+static void read_module(loader *l)
+{
+    define(l, MODULES, l->t->modules.count);
+    PUSH(l->t->modules, copy_string(text(l, 1)));
+}
+
+static void read_frame(loader *l)
+{
+    define(l, FRAMES, l->t->frames.count);
+    PUSH(l->t->frames, (frame){copy_string(text(l, 1)), copy_string(text(l, 2)),
+                               l->t->modules.items[reference(l, MODULES, 3)], number(l, 4),
+                               limited(l, 5), number(l, 6) != 0});
+}
+
+static void read_stack(loader *l)
+{
+    /* The caller is looked up first, so the tree can hold no cycle. */
+    stack_node node = {reference(l, STACKS, 1), reference(l, FRAMES, 2)};
+    define(l, STACKS, l->t->stacks.count);
+    PUSH(l->t->stacks, node);
+}
+
+static void read_function(loader *l)
+{
+    define(l, FUNCTIONS, l->t->functions.count);
+    PUSH(l->t->functions, (kernel_function){copy_string(text(l, 1)), limited(l, 2)});
+}
+
+static void read_shape(loader *l)
+{
+    define(l, SHAPES, l->t->shapes.count);
+    PUSH(l->t->shapes, (kernel_shape){(uint64_t)MAX(0, number(l, 2)), reference(l, FUNCTIONS, 1),
+                                      (uint32_t)limited(l, 3), (uint32_t)limited(l, 4),
+                                      (uint32_t)limited(l, 5), (uint32_t)limited(l, 6)});
+}
+
+static void read_call(loader *l)
+{
+    call c = {.thread = reference(l, THREADS, 1),
+              .api = reference(l, APIS, 2),
+              .result = (int32_t)number(l, 6),
+              .flags = (uint16_t)number(l, 7),
+              .context = reference(l, CONTEXTS, 8),
+              .stream = reference(l, STREAMS, 9),
+              .stack = reference(l, STACKS, 10),
+              .function = reference(l, FUNCTIONS, 11),
+              .access_set = reference(l, ACCESS_SETS, 12),
+              .event = reference(l, EVENTS, 13),
+              .returned = !is_null(l, 4)};
+    read_interval(l, 3, &c.start, &c.end);
+    nanos tracer_ns = number(l, 5);
+    c.tracer_ns = (uint32_t)MAX(0, MIN(tracer_ns, MIN(c.end - c.start, UINT32_MAX)));
+    c.kind = (uint8_t)l->t->apis.items[c.api].kind;
+    if (c.stream && l->t->streams.items[c.stream].context)
+        c.context = l->t->streams.items[c.stream].context;
+    l->impossible |= !c.api;
+    PUSH(l->call_ids, number(l, 0));
+    PUSH(l->t->calls, c);
+}
+
+static void read_graph_node(loader *l)
+{
+    define(l, GRAPH_NODES, l->t->graph_nodes.count);
+    PUSH(l->t->graph_nodes, (graph_node){.call = call_reference(l, 1)});
+}
+
+static void read_graph_original(loader *l)
+{
+    l->t->graph_nodes.items[reference(l, GRAPH_NODES, 0)].original = reference(l, GRAPH_NODES, 1);
+}
+
+static void read_graph_edge(loader *l)
+{
+    uint32_t target = reference(l, GRAPH_NODES, 0);
+    index_range *sources = &l->t->graph_nodes.items[target].sources;
+    if (!target)
+        return;
+    if (!sources->count)
+        sources->first = (uint32_t)l->t->graph_sources.count;
+    sources->count++;
+    PUSH(l->t->graph_sources, reference(l, GRAPH_NODES, 1));
+}
+
+static void read_operation(loader *l)
+{
+    trace *t = l->t;
+    int64_t kind = number(l, 1);
+    if (kind < 0 || kind >= OP_KIND_COUNT)
+        return;
+    t->kernel_count += kind == OP_KERNEL;
+    t->copy_count += is_copy(kind);
+    if (is_null(l, 3) || is_null(l, 4))
+        return;
+    operation op = {.call = call_reference(l, 0),
+                    .kind = (uint8_t)kind,
+                    .stream = reference(l, STREAMS, 2),
+                    .channel = is_null(l, 5) ? -1 : (int32_t)(number(l, 5) & INT32_MAX),
+                    .graph_node = reference(l, GRAPH_NODES, 10)};
+    if (kind == OP_KERNEL) {
+        op.shape = reference(l, SHAPES, 6);
+    } else {
+        op.bytes = (uint64_t)MAX(0, MIN(number(l, 7), TIME_LIMIT));
+        op.host_memory = memory_code(l, kind == OP_UPLOAD ? 8 : 9);
+    }
+    read_interval(l, 3, &op.start, &op.end);
+    PUSH(t->ops, op);
+}
+
+static void read_overhead(loader *l)
+{
+    overhead item = {.kind = code_of_name(overhead_kind_names, OVERHEAD_KIND_COUNT, text(l, 0)),
+                     .call = call_reference(l, 1)};
+    read_interval(l, 2, &item.start, &item.end);
+    PUSH(l->t->overheads, item);
+}
+
+/* In an order that defines each id before it is referred to. */
+static const struct {
+    const char *table, *columns, *order;
+    void (*read)(loader *);
+} queries[] = {
+    {"meta", "key, value", "1", read_meta},
+    {"environment", "name, value", "1", read_environment},
+    {"devices",
+     "id, name, compute_major, sm_count, threads_per_sm, blocks_per_sm, registers_per_sm, "
+     "shared_bytes_per_sm, reserved_shared_bytes, copy_engines, link_bytes_per_s",
+     "id", read_device},
+    {"contexts", "id, device", "id", read_context},
+    {"threads", "id, tid", "id", read_thread},
+    {"apis", "id, name, kind", "id", read_api},
+    {"streams", "id, kind, priority, context", "id", read_stream},
+    {"events", "id, flags", "id", read_event},
+    {"allocations", "id, address, bytes, memory", "id", read_allocation},
+    {"accesses", "access_set, mode, memory, allocation, address, bytes, rows, pitch, parameter",
+     "access_set, position", read_access},
+    {"modules", "id, path", "id", read_module},
+    {"frames", "id, function, file, module, offset, line, language = 'python'", "id", read_frame},
+    {"stacks", "id, caller, frame", "id", read_stack},
+    {"functions", "id, coalesce(name, symbol), device_runtime", "id", read_function},
+    {"shapes",
+     "id, function, grid_x * grid_y * grid_z, block_x * block_y * block_z, registers, "
+     "shared_bytes, local_bytes",
+     "id", read_shape},
+    {"call_log",
+     "id, thread, api, start_ns, duration_ns, tracer_ns, result, flags, context, stream, stack, "
+     "function, access_set, event",
+     "id", read_call},
+    {"streams", "id, created_by", "id", read_stream_creator},
+    {"allocations", "id, created_by, freed_by", "id", read_allocation_lifetime},
+    {"graph_nodes", "id, call", "id", read_graph_node},
+    {"graph_nodes", "id, original", "id", read_graph_original},
+    {"graph_edges", "target, source", "target, source", read_graph_edge},
+    {"operation_log",
+     "call, kind, stream, start_ns, duration_ns, channel, shape, bytes, source_memory, "
+     "destination_memory, graph_node",
+     "id", read_operation},
+    {"overheads", "kind, call, start_ns, duration_ns", "id", read_overhead},
+};
+
+static char *run_query(loader *l, sqlite3 *database, size_t index)
+{
+    const char *table = queries[index].table;
+    char *sql = format_string("SELECT %s FROM %s ORDER BY %s", queries[index].columns, table,
+                              queries[index].order);
+    int status = sqlite3_prepare_v2(database, sql, -1, &l->row, NULL);
+    free(sql);
+    char *problem = status ? database_problem(database) : NULL;
+    for (size_t rows = 1; !problem && (status = sqlite3_step(l->row)) == SQLITE_ROW; rows++) {
+        queries[index].read(l);
+        if (l->impossible)
+            problem = format_string("the trace is corrupt (row %zu of %s has an impossible value)",
+                                    rows, table);
+        else if (rows > ROW_LIMIT)
+            problem =
+                format_string("%s has more than the %d rows that cuwhy reads", table, ROW_LIMIT);
+    }
+    if (!problem && status != SQLITE_DONE)
+        problem = database_problem(database);
+    sqlite3_finalize(l->row);
+    return problem;
+}
+
+char *trace_load(trace *t, const char *path)
+{
+    trace_begin(t);
+    loader l = {.t = t};
+    sqlite3 *database = NULL;
+    char *problem = open_trace(path, &database);
+    for (size_t i = 0; !problem && i < COUNT_OF(queries); i++)
+        problem = run_query(&l, database, i);
+    sqlite3_close(database);
+    for (int space = 0; space < ID_SPACES; space++)
+        map_free(&l.indexes[space]);
+    free(l.call_ids.items);
+    if (problem)
+        trace_free(t);
+    else
+        trace_finish(t);
+    return problem;
+}

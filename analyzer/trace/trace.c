@@ -1,0 +1,81 @@
+#include "trace/trace.h"
+
+#define TABLES(X) \
+    X(calls) \
+    X(ops) X(devices) X(contexts) X(threads) X(apis) X(streams) X(events) X(allocations) \
+        X(accesses) X(access_sets) X(modules) X(frames) X(stacks) X(functions) X(shapes) \
+            X(overheads) X(graph_nodes) X(graph_sources)
+
+void trace_begin(trace *t)
+{
+    *t = (trace){0};
+#define ADD_BLANK_ROW(table) \
+    t->table.items = allocate_zeroed(1, sizeof(__typeof__(*t->table.items))); \
+    t->table.count = t->table.capacity = 1;
+    TABLES(ADD_BLANK_ROW)
+}
+
+static int by_call_then_start(const void *left, const void *right)
+{
+    const operation *a = left;
+    const operation *b = right;
+    return a->call != b->call ? COMPARE(a->call, b->call) : COMPARE(a->start, b->start);
+}
+
+/* A counting sort by call, since operations arrive in no order and there may be millions. */
+static void sort_operations(trace *t)
+{
+    call *calls = t->calls.items;
+    EACH_ROW (op, t->ops)
+        calls[t->ops.items[op].call].op_count++;
+    uint32_t next = 1;
+    EACH (c, t->calls) {
+        c->first_op = next;
+        next += c->op_count;
+        c->op_count = 0;
+    }
+    operation *sorted = NEW_ARRAY(operation, t->ops.count);
+    EACH_ROW (op, t->ops) {
+        call *c = &calls[t->ops.items[op].call];
+        sorted[c->first_op + c->op_count++] = t->ops.items[op];
+    }
+    free(t->ops.items);
+    t->ops.items = sorted;
+    t->ops.capacity = t->ops.count;
+    EACH (c, t->calls)
+        if (c->op_count > 1)
+            qsort(sorted + c->first_op, c->op_count, sizeof *sorted, by_call_then_start);
+}
+
+void trace_finish(trace *t)
+{
+    sort_operations(t);
+    EACH (item, t->overheads) {
+        call *c = &t->calls.items[item->call];
+        nanos inside = MIN(item->end, c->end) - MAX(item->start, c->start);
+        if (item->kind == OVERHEAD_PROFILER && inside > 0)
+            c->tracer_ns = (uint32_t)MIN(c->tracer_ns + inside, MIN(c->end - c->start, UINT32_MAX));
+    }
+}
+
+void trace_free(trace *t)
+{
+    EACH (item, t->devices)
+        free(item->name);
+    EACH (item, t->apis)
+        free(item->name);
+    EACH (item, t->modules)
+        free(*item);
+    EACH (item, t->functions)
+        free(item->name);
+    EACH (item, t->frames) {
+        free(item->function);
+        free(item->file);
+    }
+    char *texts[] = {t->program, t->state, t->cupti, t->cupti_detail, t->source};
+    for (size_t i = 0; i < COUNT_OF(texts); i++)
+        free(texts[i]);
+#define FREE_TABLE(table) free(t->table.items);
+    TABLES(FREE_TABLE)
+    *t = (trace){0};
+}

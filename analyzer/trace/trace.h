@@ -1,0 +1,195 @@
+/* A trace in memory. Tables are arrays that refer to each other by index. Index 0 of each is a
+ * blank row that stands for "none", so every index is safe to follow. */
+#ifndef CUWHY_TRACE_TRACE_H
+#define CUWHY_TRACE_TRACE_H
+
+#include "common/memory.h"
+#include "cuwhy/vocabulary.h"
+
+#include <stdbool.h>
+#include <stdint.h>
+
+typedef int64_t nanos;
+#define NO_TIME INT64_MIN
+#define MICROSECONDS(n) ((nanos)(n)*1000)
+#define MILLISECONDS(n) ((nanos)(n)*1000000)
+
+typedef VECTOR(uint32_t) index_list;
+
+/* Visits the real rows of a table. */
+#define EACH_ROW(row, table) for (uint32_t row = 1; row < (table).count; row++)
+
+typedef struct {
+    nanos start, end;   /* equal for a call that had not returned */
+    uint32_t tracer_ns; /* cuwhy's and CUPTI's measured share */
+    int32_t result;
+    uint32_t thread, api, context, stream, stack, function, access_set, event;
+    uint32_t first_op, op_count;
+    uint16_t flags;
+    uint8_t kind; /* call_kind */
+    bool returned;
+} call;
+
+/* Only those with times. Sorted by call, then start; those with no call come first. */
+typedef struct {
+    nanos start, end;
+    uint64_t bytes;
+    uint32_t call, stream, shape, graph_node;
+    int32_t channel; /* or -1 */
+    uint8_t kind;    /* operation_kind */
+    uint8_t host_memory;
+} operation;
+
+typedef struct {
+    int64_t ordinal;
+    char *name;
+    int compute_major, sm_count, threads_per_sm, blocks_per_sm, registers_per_sm;
+    int shared_bytes_per_sm, reserved_shared_bytes, copy_engines;
+    int64_t link_bytes_per_s;
+} device;
+
+typedef struct {
+    int64_t id;
+    stream_kind kind;
+    int priority;
+    uint32_t context, created_by;
+} stream;
+
+typedef struct {
+    char *name;
+    call_kind kind;
+} api;
+
+typedef struct {
+    uint64_t address, bytes;
+    memory_kind memory;
+    uint32_t created_by, freed_by;
+} allocation;
+
+typedef struct {
+    uint64_t address;
+    uint64_t bytes; /* from the first byte to the last; 0 for an argument */
+    uint32_t allocation, parameter;
+    uint8_t mode, memory;
+} memory_access;
+
+typedef struct {
+    uint32_t first, count;
+} index_range;
+
+typedef struct {
+    char *function, *file;
+    const char *module;
+    int64_t offset;
+    int line;
+    bool python;
+} frame;
+
+typedef struct {
+    uint32_t caller, frame;
+} stack_node;
+
+typedef struct {
+    char *name;
+    int device_runtime;
+} kernel_function;
+
+typedef struct {
+    uint64_t blocks;
+    uint32_t function, threads, registers, shared_bytes, local_bytes;
+} kernel_shape;
+
+typedef struct {
+    nanos start, end;
+    uint32_t call;
+    overhead_kind kind;
+} overhead;
+
+typedef struct {
+    uint32_t original, call;
+    index_range sources; /* in graph_sources */
+} graph_node;
+
+typedef struct {
+    int64_t pid, origin_ns, dropped_calls, dropped_gpu_records;
+    char *program, *state, *cupti, *cupti_detail, *source;
+    bool launch_blocking;
+    int hardware_queues; /* CUDA_DEVICE_MAX_CONNECTIONS, or 0 */
+    uint64_t kernel_count, copy_count;
+
+    VECTOR(call) calls;
+    VECTOR(operation) ops;
+    VECTOR(device) devices;
+    index_list contexts; /* each one's device */
+    VECTOR(int64_t) threads;
+    VECTOR(api) apis;
+    VECTOR(stream) streams;
+    index_list events; /* each one's creation flags */
+    VECTOR(allocation) allocations;
+    VECTOR(memory_access) accesses;
+    VECTOR(index_range) access_sets;
+    VECTOR(char *) modules;
+    VECTOR(frame) frames;
+    VECTOR(stack_node) stacks;
+    VECTOR(kernel_function) functions;
+    VECTOR(kernel_shape) shapes;
+    VECTOR(overhead) overheads;
+    VECTOR(graph_node) graph_nodes;
+    index_list graph_sources;
+} trace;
+
+/* Returns NULL, or a new string that says why the file cannot be read. Never writes to it. */
+char *trace_load(trace *t, const char *path);
+void trace_free(trace *t);
+
+/* The two halves of trace_load that a trace built in memory needs too: the blank rows, and the
+ * order of the operations. */
+void trace_begin(trace *t);
+void trace_finish(trace *t);
+
+static inline uint32_t device_of_stream(const trace *t, uint32_t index)
+{
+    return t->contexts.items[t->streams.items[index].context];
+}
+
+static inline const char *api_name(const trace *t, uint32_t index)
+{
+    return t->apis.items[t->calls.items[index].api].name;
+}
+
+static inline uint32_t function_of_op(const trace *t, uint32_t op)
+{
+    return t->shapes.items[t->ops.items[op].shape].function;
+}
+
+/* Neither failed nor merely captured into a graph. */
+static inline bool took_effect(const call *c)
+{
+    return !c->result && !(c->flags & CALL_CAPTURED);
+}
+
+/* Puts a kernel, copy, memset or host function into its stream. */
+static inline bool issues_work(const call *c)
+{
+    return c->kind >= CALL_LAUNCH && c->kind <= CALL_MEMSET && took_effect(c);
+}
+
+static inline bool is_copy(operation_kind kind)
+{
+    return kind >= OP_UPLOAD && kind <= OP_HOST_COPY;
+}
+
+static inline bool is_host_memory(memory_kind kind)
+{
+    return kind == MEMORY_PAGEABLE || kind == MEMORY_PINNED || kind == MEMORY_REGISTERED;
+}
+
+#define EACH_ACCESS(item, t, c) \
+    for (const memory_access * \
+             item = (t)->accesses.items + (t)->access_sets.items[(c)->access_set].first, \
+            *item##_end = item + (t)->access_sets.items[(c)->access_set].count; \
+         item < item##_end; item++)
+
+#define EACH_OP(op, c) for (uint32_t op = (c)->first_op; op < (c)->first_op + (c)->op_count; op++)
+
+#endif
