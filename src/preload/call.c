@@ -166,7 +166,7 @@ static void describe(thread_state *thread, const sighting *seen, bool succeeded)
     if (seen->source != SOURCE_DRIVER || !thread->call.described_by_driver)
         d->arguments.range_count = d->arguments.pointer_count = 0;
     d->per_thread = seen->per_thread;
-    d->symbol = seen->symbol;
+    d->symbol = seen->source == SOURCE_DRIVER || succeeded ? seen->symbol : NULL;
     d->succeeded = succeeded;
     d->wants_results = false;
     if (seen->row->kind == CALL_COPY || seen->row->kind == CALL_MEMSET)
@@ -336,6 +336,8 @@ static void close_row(thread_state *thread, const sighting *seen, int result)
         return_ticket(thread->details.ticket);
     if (seen->row->kind == CALL_DEVICE_RESET)
         flush_after_reset();
+    if (thread->details.arguments.context)
+        describe_devices();
     if (!send_exit(thread, result, began))
         count_dropped_call();
     call->outer.row = NULL;

@@ -28,7 +28,8 @@ static void on_api_call(const entry_point *entry, call_source source,
     sighting seen = {.row = entry->row,
                      .parameters = (void *)data->functionParams,
                      /* For any other call it may be left uninitialised. */
-                     .symbol = entry->row->kind == CALL_LAUNCH ? data->symbolName : NULL,
+                     .symbol =
+                         entry->row->kind == CALL_LAUNCH && data->context ? data->symbolName : NULL,
                      .context = (word)data->context,
                      .correlation = data->correlationId,
                      .source = source,

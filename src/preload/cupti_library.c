@@ -28,14 +28,6 @@ static void *open_with_prefix(const char *folder, const char *subfolder)
     return library;
 }
 
-static bool next_object_named(const char *prefix, unsigned *position, char path[PATH_MAX])
-{
-    while (next_object(position, path))
-        if (!strncmp(file_name_of(path), prefix, strlen(prefix)))
-            return true;
-    return false;
-}
-
 /* Two copies in one process fight over the driver, so the one that it has, or may load, wins. */
 static void *open_applications_copy(void)
 {

@@ -82,8 +82,12 @@ void creates_stream(description *d, const word *stream, unsigned flags, int prio
     with_value(d, flags);
     d->arguments.priority = priority;
     creates(d, stream);
-    if (d->created)
-        mark_sent(mix(KEY_STREAM, d->created));
+    if (!d->created)
+        return;
+    mark_sent(mix(KEY_STREAM, d->created));
+    stream_record clamped = {.handle = d->created};
+    if (priority && query_stream(&clamped))
+        d->arguments.priority = clamped.priority;
 }
 
 void destroys_stream(description *d, word stream)

@@ -43,7 +43,12 @@ static void *_Atomic library;
 
 void find_driver(void)
 {
-    void *found = library ? NULL : dlopen("libcuda.so.1", RTLD_LAZY | RTLD_NOLOAD);
+    /* By path: a search by name would read the file system in every process. */
+    char path[PATH_MAX];
+    unsigned position = 0;
+    if (library || !next_object_named("libcuda.so", &position, path))
+        return;
+    void *found = dlopen(path, RTLD_LAZY | RTLD_NOLOAD);
     if (found) {
 #define LOOK_UP(member, symbol, ...) driver.member = (CUresult(*)(__VA_ARGS__))dlsym(found, symbol);
         DRIVER_FUNCTIONS(LOOK_UP)
@@ -64,15 +69,17 @@ int driver_release(void)
     return release > 1 && release < INT_MAX ? (int)release : 0;
 }
 
+bool driver_has_started(void)
+{
+    word context;
+    find_driver();
+    return !ASK(get_context, &context);
+}
+
 word current_context(void)
 {
-    /* A failed search reads the file system, so a machine with no driver gets only a few. */
-    static _Atomic int searches_left = 16;
-    if (!library && searches_left > 0) {
-        searches_left--;
-        find_driver();
-    }
     word context = 0;
+    find_driver();
     return ASK(get_context, &context) ? 0 : context;
 }
 
@@ -106,18 +113,21 @@ static void send_device(int device)
 
 int current_device(void)
 {
+    int device;
+    return ASK(get_context_device, &device) ? -1 : device;
+}
+
+void describe_devices(void)
+{
     static _Atomic bool described;
-    int device, count, version;
-    if (ASK(get_context_device, &device))
-        return -1;
-    if (!atomic_exchange(&described, true)) {
-        if (!ASK(get_version, &version))
-            send_meta_number("driver_version", version);
-        if (!ASK(count_devices, &count))
-            for (int ordinal = 0; ordinal < count; ordinal++)
-                send_device(ordinal);
-    }
-    return device;
+    if (atomic_load_explicit(&described, memory_order_relaxed) || atomic_exchange(&described, true))
+        return;
+    int count, version;
+    if (!ASK(get_version, &version))
+        send_meta_number("driver_version", version);
+    if (!ASK(count_devices, &count))
+        for (int device = 0; device < count; device++)
+            send_device(device);
 }
 
 void classify_memory(memory_range *range)

@@ -15,10 +15,13 @@ void find_driver(void);
 /* As in 580, from the library's file name; 0 if that does not tell. */
 int driver_release(void);
 
-word current_context(void); /* or 0 */
+bool driver_has_started(void);
 
-/* Of the current context, or -1. The first answer also sends the device records. */
-int current_device(void);
+word current_context(void); /* or 0 */
+int current_device(void);   /* of that context, or -1 */
+
+/* The first time, sends the devices and the driver's version. The driver must have started. */
+void describe_devices(void);
 
 /* Fills in the memory kind and the allocation at range->address. */
 void classify_memory(memory_range *range);

@@ -42,7 +42,7 @@ static void *search(const forwarding *target, const void *caller, address_span *
         *callers = (address_span){(uintptr_t)caller, (uintptr_t)caller + 1};
     }
     char path[PATH_MAX];
-    for (unsigned position = 0; !function && next_object(&position, path);)
+    for (unsigned position = 0; !function && next_object_named("", &position, path);)
         function = look_in(path, target);
     return function;
 }

@@ -21,7 +21,11 @@
 
 /* The keeper has the thread pointer of a thread that may be gone, so its code must touch no
  * thread-local storage: no errno, no libc, no sanitizer. */
+#if __has_attribute(disable_sanitizer_instrumentation)
+#define WITHOUT_TLS __attribute__((disable_sanitizer_instrumentation))
+#else
 #define WITHOUT_TLS __attribute__((no_sanitize("address", "thread", "undefined")))
+#endif
 
 /* clone, by the name that ThreadSanitizer does not take for a fork. */
 extern int __clone(int (*function)(void *), void *stack, int flags, void *argument, ...);

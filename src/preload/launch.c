@@ -6,6 +6,7 @@
 #include "preload/driver.h"
 #include "preload/producer.h"
 #include "preload/sent.h"
+#include "preload/stack.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -52,6 +53,8 @@ static uint64_t define_function(uint64_t key, word stub, const char *symbol)
 {
     if (was_sent(key))
         return key;
+    if (stub)
+        define_module_at(stub);
     function_record record = {.key = key, .host_address = stub};
     if (!send_with_text(RECORD_FUNCTION, &record, offsetof(function_record, symbol), symbol))
         return 0;

@@ -37,6 +37,7 @@ address_span span_around(uintptr_t address)
 }
 
 typedef struct {
+    const char *prefix;
     unsigned to_skip;
     char *path;
 } object_search;
@@ -45,15 +46,17 @@ static int copy_path(struct dl_phdr_info *object, size_t size, void *data)
 {
     (void)size;
     object_search *search = data;
-    if (!object->dlpi_name || !*object->dlpi_name || search->to_skip--)
+    if (!object->dlpi_name || !*object->dlpi_name ||
+        strncmp(file_name_of(object->dlpi_name), search->prefix, strlen(search->prefix)) != 0 ||
+        search->to_skip--)
         return 0;
     snprintf(search->path, PATH_MAX, "%s", object->dlpi_name);
     return 1;
 }
 
-bool next_object(unsigned *position, char path[PATH_MAX])
+bool next_object_named(const char *prefix, unsigned *position, char path[PATH_MAX])
 {
-    object_search search = {(*position)++, path};
+    object_search search = {prefix, (*position)++, path};
     return dl_iterate_phdr(copy_path, &search);
 }
 

@@ -21,9 +21,10 @@ address_span span_of_object(const struct dl_phdr_info *object);
 /* Empty if the address lies in no object. */
 address_span span_around(uintptr_t address);
 
-/* Copies the path of the shared object that comes after *position others, and advances. Unlike
- * in a dl_iterate_phdr callback, the caller is free to dlopen it. */
-bool next_object(unsigned *position, char path[PATH_MAX]);
+/* Of the shared objects whose file names begin with prefix, copies the path of the one that comes
+ * after *position others, and advances. Unlike in a dl_iterate_phdr callback, the caller is free
+ * to dlopen it. */
+bool next_object_named(const char *prefix, unsigned *position, char path[PATH_MAX]);
 
 const char *file_name_of(const char *path);
 

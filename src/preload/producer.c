@@ -9,9 +9,11 @@
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/resource.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #define PATIENCE (5 * SECOND)
+#define DESCRIPTOR_CLOSED "the trace ends early: the program closed the tracer's descriptor"
 #define LONGEST_CLOSE (60 * SECOND)
 #define RING_FILE_BYTES (RING_CONTROL_BYTES + RING_DATA_BYTES)
 
@@ -22,6 +24,8 @@ _Atomic bool ring_is_open;
 
 static ring_control *control;
 static char *data;
+static int ring_fd;
+static struct stat ring_file;
 static _Atomic uint64_t stalled_tail = UINT64_MAX;
 
 static void complain_once(const char *complaint)
@@ -52,7 +56,7 @@ static bool map_ring(int fd)
 {
     const int access = PROT_READ | PROT_WRITE, how = MAP_SHARED | MAP_FIXED;
     struct flock alive = {.l_type = F_WRLCK, .l_whence = SEEK_SET, .l_len = 1};
-    if (ftruncate(fd, RING_FILE_BYTES) || fcntl(fd, F_SETLK, &alive))
+    if (ftruncate(fd, RING_FILE_BYTES) || fcntl(fd, F_SETLK, &alive) || fstat(fd, &ring_file))
         return false;
     char *base = mmap(NULL, RING_FILE_BYTES + RING_DATA_BYTES, PROT_NONE,
                       MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
@@ -90,6 +94,7 @@ bool ring_open(const char *writer_path)
         close(fd);
         return false;
     }
+    ring_fd = fd;
     ring_is_open = true;
     return true;
 }
@@ -102,7 +107,7 @@ static bool writer_is_working(void)
         return true;
     ring_is_open = false;
     if (state == WRITER_CLOSED && !control->closing)
-        complain_once("the trace ends early: the program closed the tracer's descriptor");
+        complain_once(DESCRIPTOR_CLOSED);
     else if (state <= WRITER_RUNNING)
         complain_once("the trace ends early: its writer process died");
     return false;
@@ -221,12 +226,23 @@ void count_dropped_gpu_records(uint64_t count)
         control->dropped_gpu_records += count;
 }
 
+/* Closing it gives up the lock, which the writer takes for the program's end. */
+static bool descriptor_is_intact(void)
+{
+    struct stat file;
+    return !fstat(ring_fd, &file) && file.st_dev == ring_file.st_dev &&
+           file.st_ino == ring_file.st_ino;
+}
+
 /* Giving up costs nothing: a living writer finishes on its own. */
 void ring_close(void)
 {
     if (!atomic_exchange(&ring_is_open, false) || !writer_is_working())
         return;
-    control->closing = 1;
+    if (descriptor_is_intact())
+        control->closing = 1;
+    else
+        complain_once(DESCRIPTOR_CLOSED);
     if (stalled_tail == control->tail)
         return;
 

@@ -51,14 +51,26 @@ static void close_at_exit(int status, void *unused)
         ring_close();
 }
 
-__attribute__((constructor)) static void prepare(void)
+/* The constructors of linked libraries run before ours, and may reach the shim or start CUDA. */
+static void prepare(void)
 {
-    int saved_errno = errno;
+    static _Atomic bool prepared;
+    if (atomic_exchange(&prepared, true))
+        return;
     Dl_info self;
     if (dladdr(own_path, &self) && realpath(self.dli_fname, own_path) && !other_tool())
         setenv(INJECTION_VARIABLE, own_path, 1);
     /* Registered this early, it runs after every destructor that could still call CUDA. */
     on_exit(close_at_exit, NULL);
+}
+
+__attribute__((constructor)) static void on_load(void)
+{
+    int saved_errno = errno;
+    bool driver_will_call = getenv(INJECTION_VARIABLE);
+    prepare();
+    if (!driver_will_call && driver_has_started())
+        InitializeInjection();
     errno = saved_errno;
 }
 
@@ -96,6 +108,7 @@ void session_start(void)
     if (atomic_load_explicit(&started, memory_order_acquire) || (traced_pid && !session_is_ours()))
         return;
     int saved_errno = errno;
+    prepare();
     /* Outside the once: a thread that waits for it may hold the loader's lock. */
     load_unwinder();
     pthread_once(&once, open_trace);
@@ -135,10 +148,10 @@ void session_settle(void)
         snprintf(detail, sizeof detail, "another tool has CUPTI: %s is %s", INJECTION_VARIABLE,
                  tool);
         report_cupti_absent("taken", detail);
-    } else if (getenv(INJECTION_VARIABLE)) {
-        send_cupti_status("failed", "the CUDA driver did not start, or did not load the tracer");
+    } else if (driver_has_started()) {
+        InitializeInjection(); /* the program has cleared its environment, or was there first */
     } else {
-        report_cupti_absent("failed", "the program unset " INJECTION_VARIABLE);
+        send_cupti_status("failed", "the CUDA driver did not start");
     }
 }
 

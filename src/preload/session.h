@@ -8,7 +8,7 @@
 /* Starts recording, the first time. Preserves errno. */
 void session_start(void);
 
-/* For the shim, after its first call: CUPTI has attached by now, or never will. */
+/* For the shim, after its first call: if the driver has not called us by now, it never will. */
 void session_settle(void);
 
 /* False in a forked child. */

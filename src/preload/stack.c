@@ -80,6 +80,12 @@ static int define_module(struct dl_phdr_info *object, size_t size, void *stack)
     return 0;
 }
 
+void define_module_at(uint64_t address)
+{
+    native_stack only = {.addresses = {address}, .depth = 1};
+    dl_iterate_phdr(define_module, &only);
+}
+
 static uint64_t key_of(uint64_t hash)
 {
     return mix(hash, atomic_load_explicit(&unloads, memory_order_relaxed));

@@ -14,4 +14,7 @@ void hide_cupti_frames(address_span cupti);
 /* The calling thread's stack, defined in the ring if it is new; 0 if there is none. */
 uint64_t current_stack(void);
 
+/* Defines the module that holds a host address, so that the writer can name it. */
+void define_module_at(uint64_t address);
+
 #endif
