@@ -189,6 +189,10 @@ class KernelArguments:
 class GpuSide(KernelArguments):
     """Needs CUPTI."""
 
+    def skip_before_cuda_12_4(self, run):
+        if run.trace.meta("driver_version") < 12040:
+            self.skipTest("the stand-in was built with headers that cannot express this")
+
     def test_operations_belong_to_their_calls(self):
         run = self.record("pipeline")
         expected = [("upload", "upload", 1000), ("first launch", "kernel", None),
@@ -229,6 +233,7 @@ class GpuSide(KernelArguments):
 
     def test_overheads_belong_to_their_calls(self):
         run = self.record("deep-queue")
+        self.skip_before_cuda_12_4(run)
         launches = run.labelled("launch")
         self.assertEqual(run.trace.tuples("SELECT kind, call FROM overheads ORDER BY start_ns"),
                          [("function-load", launches[0].id), ("queue-full", launches[-1].id)])
@@ -243,6 +248,7 @@ class GpuSide(KernelArguments):
 
     def test_a_graphs_operations_lead_to_the_captured_calls_and_their_order(self):
         run = self.record("capture")
+        self.skip_before_cuda_12_4(run)
         copy, kernel = run.trace.rows(
             "SELECT captured.id, captured.call FROM operations o "
             "JOIN graph_nodes clone ON clone.id = o.graph_node "
