@@ -44,12 +44,15 @@ def profile(nsys: str, command: Command, folder: Path) -> Path:
 
 
 def count_operations(export: Path) -> Dict[str, int]:
+    """Leaves out the driver's migrations of managed memory, which no call of the program makes."""
     with closing(sqlite3.connect(export)) as db:
         tables = {name for name, in db.execute("SELECT name FROM sqlite_master")}
-        return {kind: db.execute(f"SELECT count(*) FROM {table}").fetchone()[0]
+        migration = "SELECT id FROM ENUM_CUDA_MEMCPY_OPER WHERE name LIKE '%UVM%'"
+        return {kind: db.execute(f"SELECT count(*) FROM {table} WHERE {wanted}").fetchone()[0]
                 if table in tables else 0
-                for kind, table in [("kernels", "CUPTI_ACTIVITY_KIND_KERNEL"),
-                                    ("copies", "CUPTI_ACTIVITY_KIND_MEMCPY")]}
+                for kind, table, wanted in [
+                    ("kernels", "CUPTI_ACTIVITY_KIND_KERNEL", "1"),
+                    ("copies", "CUPTI_ACTIVITY_KIND_MEMCPY", f"copyKind NOT IN ({migration})")]}
 
 
 def analyze(nsys: str, export: Path) -> Dict[str, int]:

@@ -56,7 +56,7 @@ op_cost cost_of_op(const model *m, const edit_set *plan, uint32_t op)
                     timed->edge_delay, timed->lag,  timed->pool};
     /* The turn-around between two users of a pool keeps it busy too. */
     if (timed->release == EDGE_ENGINE || timed->release == EDGE_CAPACITY)
-        cost.body += timed->lag;
+        cost.body += timed->release == EDGE_ENGINE ? timed->lag : MIN(timed->lag, CLOCK_TOLERANCE);
     edit_set edits = plan ? plan[o->call] : 0;
     if (edits & EDIT_PINNED && o->host_memory == MEMORY_PAGEABLE &&
         (o->kind == OP_UPLOAD || o->kind == OP_DOWNLOAD)) {

@@ -50,9 +50,14 @@ demand kernel_demand(const device *d, const kernel_shape *shape)
     fitting = MAX(1, floor(fitting));
     result.wave_blocks = MIN(blocks, fitting * d->sm_count);
     result.waves = ceil(blocks / result.wave_blocks);
-    for (resource r = 0; r < RESOURCE_COUNT; r++)
-        if (per_sm[r] > 0)
-            result.need[r] = MIN(1, result.wave_blocks * per_block[r] / per_sm[r] / d->sm_count);
+    for (resource r = 0; r < RESOURCE_COUNT; r++) {
+        result.block[r] = per_sm[r] > 0 ? MIN(1, per_block[r] / per_sm[r]) : 0;
+        result.need[r] = result.block[r] * result.wave_blocks / d->sm_count;
+    }
+    if (isfinite(fitting)) {
+        result.fragment = MAX(0, 1 - fitting * result.block[result.limit]);
+        result.waste = result.fragment * result.wave_blocks / fitting / d->sm_count;
+    }
     result.throughput = throughput_of(d, result.wave_blocks, warps);
     if (result.waves > 1 && result.waves <= MOST_WAVES_WITH_TAIL) {
         double last = blocks - (result.waves - 1) * result.wave_blocks;
@@ -83,11 +88,17 @@ void pool_remove(pool *p, size_t position)
     memmove(at, at + 1, (--p->residents.count - position) * sizeof *at);
 }
 
+/* A block cannot straddle SMs, so it can use their remainders only if it fits into one. */
+static double available(const pool_room *room, const demand *wanted, resource r)
+{
+    return room->free[r] - (wanted->block[r] > room->fragment[r] ? room->waste[r] : 0);
+}
+
 bool pool_has_room(const pool_room *room, const demand *wanted, resource *lacking)
 {
     *lacking = room->limit;
     for (resource r = 0; !room->closed && r < RESOURCE_COUNT; r++) {
-        if (wanted->need[r] / wanted->wave_blocks > room->free[r] + ROUNDING) {
+        if (wanted->need[r] / wanted->wave_blocks > MAX(0, available(room, wanted, r)) + ROUNDING) {
             *lacking = r;
             return false;
         }
@@ -102,13 +113,16 @@ static void give_room(pool_room *room, resident *to)
     to->grant = 1;
     room->limit = d->limit;
     for (resource r = 0; r < RESOURCE_COUNT; r++) {
-        if (d->need[r] * part * to->grant > room->free[r] + ROUNDING) {
-            to->grant = room->free[r] / (d->need[r] * part);
+        double there = MAX(0, available(room, d, r));
+        if (d->need[r] * part * to->grant > there + ROUNDING) {
+            to->grant = there / (d->need[r] * part);
             room->limit = r;
         }
     }
     for (resource r = 0; r < RESOURCE_COUNT; r++)
         room->free[r] -= d->need[r] * part * to->grant;
+    room->waste[d->limit] += d->waste * part * to->grant;
+    room->fragment[d->limit] = MAX(room->fragment[d->limit], d->fragment);
     room->closed = to->grant < 1 || (d->waves > 1 && !to->in_tail);
 }
 

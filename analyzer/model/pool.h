@@ -16,7 +16,10 @@ typedef enum {
 } resource;
 
 typedef struct {
-    double need[RESOURCE_COUNT]; /* of the pool, for one wave of blocks */
+    double need[RESOURCE_COUNT];  /* of the pool, for one wave of blocks */
+    double block[RESOURCE_COUNT]; /* of one SM, for one block */
+    double fragment; /* what an SM that is full of these blocks has left of the limit */
+    double waste;    /* those remainders, as a share of the pool */
     double wave_blocks;
     double waves;
     double throughput, tail_throughput; /* the share of the pool's that it can use */
@@ -26,7 +29,9 @@ typedef struct {
 
 typedef struct {
     double free[RESOURCE_COUNT];
-    bool closed; /* an earlier operation still has blocks to place */
+    double waste[RESOURCE_COUNT];    /* the part of that which lies in remainders on full SMs */
+    double fragment[RESOURCE_COUNT]; /* the largest of those remainders */
+    bool closed;                     /* an earlier operation still has blocks to place */
     resource limit;
 } pool_room;
 

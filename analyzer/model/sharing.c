@@ -128,8 +128,25 @@ static void find_room(const model *m, const pool_record *p, uint32_t op)
     }
 }
 
-static void start_operation(model *m, pool_record *p, heap *events, uint32_t op)
+/* When a kernel's last wave was placed. If another kernel began about then, that shows it. */
+static nanos last_wave_at(const model *m, const uint32_t *position)
 {
+    const operation *ops = m->t->ops.items;
+    const operation *o = &ops[*position];
+    nanos wave =
+        (nanos)((double)(o->end - o->start) / m->demands.items[m->ops[*position].demand].waves);
+    const uint32_t *end = MIN(position + HISTORY, m->by_start.items + m->by_start.count);
+    for (const uint32_t *next = position + 1; next < end && ops[*next].start < o->end; next++)
+        if (ops[*next].kind == OP_KERNEL && m->ops[*next].pool == m->ops[*position].pool &&
+            ops[*next].start > o->end - wave * 3 / 2)
+            return m->t->calls.items[ops[*next].call].end < o->end - wave ? ops[*next].start
+                                                                          : o->end - wave;
+    return o->end - wave;
+}
+
+static void start_operation(model *m, pool_record *p, heap *events, const uint32_t *position)
+{
+    uint32_t op = *position;
     const operation *o = &m->t->ops.items[op];
     const demand *d = &m->demands.items[m->ops[op].demand];
     begin_change(p, o->start, p->shared.running ? p->shared.residents.items[0].op : 0);
@@ -139,8 +156,7 @@ static void start_operation(model *m, pool_record *p, heap *events, uint32_t op)
         (resident){.demand = d, .op = op, .priority = m->t->streams.items[o->stream].priority});
     pool_share(&p->shared);
     if (d->tail_part > 0)
-        heap_push(events, (timed){o->end - (nanos)((double)(o->end - o->start) / d->waves), op,
-                                  EVENT_TAIL});
+        heap_push(events, (timed){last_wave_at(m, position), op, EVENT_TAIL});
     else
         heap_push(events, (timed){o->end, op, EVENT_END});
 }
@@ -222,7 +238,7 @@ void measure_sharing(model *m)
             end_phase(m, pools, &events);
         m->ops[*op].room_at = NO_TIME;
         if (m->ops[*op].pool)
-            start_operation(m, &pools[m->ops[*op].pool], &events, *op);
+            start_operation(m, &pools[m->ops[*op].pool], &events, op);
         else
             m->ops[*op].body = o->end - o->start;
     }

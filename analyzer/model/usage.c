@@ -8,7 +8,10 @@ typedef struct {
 
 typedef VECTOR(interval) interval_list;
 
+enum { MOST_LEVELS = 129 };
+
 typedef struct {
+    nanos at_level[MOST_LEVELS]; /* time by the number of busy streams */
     uint32_t running, busy_streams;
     nanos updated;
     nanos shared; /* time so far with several streams busy */
@@ -35,6 +38,7 @@ static void change(sweep *s, uint32_t stream_index, nanos now, bool starts)
     total->busy += elapsed;
     total->overlapped += d->running > 1 ? elapsed : 0;
     d->shared += d->busy_streams > 1 ? elapsed : 0;
+    d->at_level[MIN(d->busy_streams, MOST_LEVELS - 1)] += elapsed;
     d->updated = now;
     d->running += starts ? 1 : -1;
 
@@ -43,12 +47,21 @@ static void change(sweep *s, uint32_t stream_index, nanos now, bool starts)
         own->since = now;
         own->shared_before = d->shared;
         d->busy_streams++;
-        total->most_at_once = MAX(total->most_at_once, d->busy_streams);
+
     } else if (!starts && !--own->running) {
         s->u->streams[stream_index].busy += now - own->since;
         s->u->streams[stream_index].overlapped += d->shared - own->shared_before;
         d->busy_streams--;
     }
+}
+
+/* The last blocks of one kernel often touch the first of the next, which is no concurrency. */
+static uint32_t most_at_once(const device_sweep *d, nanos busy)
+{
+    uint32_t level = MOST_LEVELS - 1;
+    for (nanos time = d->at_level[level]; level > 1 && time <= busy / 500;)
+        time += d->at_level[--level];
+    return level;
 }
 
 static void measure_overlap(usage *u, const model *m)
@@ -75,6 +88,8 @@ static void measure_overlap(usage *u, const model *m)
         change(&s, o->stream, o->start, true);
         heap_push(&ends, (timed){m->ops[op].end, o->stream, 0});
     }
+    for (size_t on = 0; on < t->devices.count; on++)
+        u->devices[on].most_at_once = most_at_once(&s.devices[on], u->devices[on].busy);
     free(ends.items);
     free(s.devices);
     free(s.streams);

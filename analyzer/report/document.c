@@ -71,13 +71,14 @@ static json_t *describe_caveats(const analysis *a, int64_t missing)
                           : equals(t->cupti, "taken")   ? "was taken by another tool"
                           : equals(t->cupti, "missing") ? "was not found"
                                                         : "did not start";
+        bool detailed = t->cupti_detail && !equals(t->cupti, "off");
         add_caveat(
             caveats,
             format_string("CUPTI %s%s%s%s, so the trace has no GPU times, overlap, lazy loads or "
                           "gains, and only the calls made to a shared CUDA runtime (nvcc -cudart "
                           "shared). `cuwhy doctor` says how to get it.",
-                          why, t->cupti_detail ? " (" : "", t->cupti_detail ? t->cupti_detail : "",
-                          t->cupti_detail ? ")" : ""));
+                          why, detailed ? " (" : "", detailed ? t->cupti_detail : "",
+                          detailed ? ")" : ""));
     }
     if (equals(t->state, "died"))
         add_caveat(

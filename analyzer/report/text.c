@@ -39,14 +39,20 @@ static phrase outlook_sentence(const json_t *process, int64_t warnings)
                      duration_text(MAX(0, untraced - gain)).text);
 }
 
+static phrase padded_time(nanos time)
+{
+    short_text text = duration_text(time);
+    return phrase_of("%*s%s", MAX(0, 7 - text_width(text.text)), "", text.text);
+}
+
 static void write_overlap(FILE *out, const json_t *process, const json_t *on)
 {
     phrase name = json_is_integer(json_object_get(on, "device"))
                       ? phrase_of("device %" PRId64, number_of(on, "device"))
                       : phrase_of("device ?");
     nanos busy = number_of(on, "busy_ns");
-    print_line(out, "  %-14s busy %8s, %3d%% of it overlapped  %s", name.text,
-               duration_text(busy).text, percent(number_of(on, "overlapped_ns"), busy),
+    print_line(out, "  %-14s busy %s, %3d%% of it overlapped  %s", name.text,
+               padded_time(busy).text, percent(number_of(on, "overlapped_ns"), busy),
                text_of(on, "name") ? text_of(on, "name") : "");
     int64_t rows = 0;
     EACH_JSON (s, json_object_get(process, "streams")) {
@@ -57,10 +63,8 @@ static void write_overlap(FILE *out, const json_t *process, const json_t *on)
         name = strcmp(text_of(s, "kind"), "legacy")
                    ? phrase_of("stream %" PRId64, number_of(s, "stream"))
                    : phrase_of("default");
-        short_text time = duration_text(busy);
-        print_line(out, "    %-12s busy %*s%s, %3d%% of it overlapped  %s, %s", name.text,
-                   8 - text_width(time.text), "", time.text,
-                   percent(number_of(s, "overlapped_ns"), busy),
+        print_line(out, "    %-12s busy %s, %3d%% of it overlapped  %s, %s", name.text,
+                   padded_time(busy).text, percent(number_of(s, "overlapped_ns"), busy),
                    counted(number_of(s, "kernels"), "kernel", "kernels").text,
                    counted(number_of(s, "copies"), "copy", "copies").text);
     }
@@ -73,7 +77,7 @@ static void write_verdict(FILE *out, const json_t *process, int64_t warnings, bo
 {
     nanos span = time_of(process, "span_ns");
     if (span == NO_TIME) {
-        print_line(out, "%s recorded, and no GPU work.",
+        print_line(out, "%s recorded, and no GPU times.",
                    counted(number_of(process, "calls"), "CUDA call was", "CUDA calls were").text);
     } else {
         nanos inferred = number_of(process, "inferred_ns");

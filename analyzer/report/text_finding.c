@@ -24,9 +24,10 @@ static phrase headline(const json_t *item)
         return phrase_of("%s could save up to the %s that it held", action,
                          duration_text(number_of(item, "held_ns")).text);
     if (joint != NO_TIME)
-        return phrase_of("%s pays in company: %s together, %s alone", action,
-                         gain_phrase(joint, span).text,
-                         percent(gain, span) ? duration_text(gain).text : "nothing");
+        return phrase_of(
+            "%s would save %s with %s, and %s alone", action, gain_phrase(joint, span).text,
+            json_array_size(json_object_get(item, "needs")) > 1 ? "other fixes" : "another fix",
+            percent(gain, span) ? duration_text(gain).text : "nothing");
     if (!percent(gain, span))
         return phrase_of("nothing to gain from %s", action);
     return phrase_of("%s would save %s", action, gain_phrase(gain, span).text);
@@ -104,8 +105,9 @@ static void write_needs(FILE *out, const json_t *report, const json_t *item)
 void write_text_finding(FILE *out, const json_t *report, const json_t *item)
 {
     const json_t *cause = json_array_get(json_object_get(item, "sites"), 0);
-    print_line(out, "%s[%s]: %s", text_of(item, "severity"), text_of(item, "rule"),
-               headline(item).text);
+    print_paragraph(out,
+                    phrase_of("%s[%s]: ", text_of(item, "severity"), text_of(item, "rule")).text,
+                    "%s", headline(item).text);
     phrase amount = counted(number_of(item, "count"), "call", "calls");
     if (number_of(item, "_bytes"))
         amount =

@@ -5,11 +5,13 @@ static uint32_t allocating_call(const analysis *a, uint32_t index)
     return a->released[index] ? a->t->allocations.items[a->released[index]].created_by : 0;
 }
 
-/* Behind a blocking copy the device is idle already, but this call would drain it next. */
-static bool hides_behind_copy(const analysis *a, const candidate *at)
+/* Behind a wait that was meant for one stream the device is idle already, but this call would
+ * drain it as soon as that wait is gone. */
+static bool hides_behind_wait(const analysis *a, const candidate *at)
 {
-    uint32_t settled = a->m->calls[at->latest_async].settled_by;
-    return a->m->working_streams > 2 && a->t->calls.items[settled].kind == CALL_COPY;
+    uint32_t wait = a->m->calls[at->latest_async].settled_by;
+    return a->m->working_streams > 2 && wait && a->t->calls.items[wait].kind != CALL_DEVICE_SYNC &&
+           !(a->m->calls[wait].facts & FACT_JOINS);
 }
 
 static match match_call(const analysis *a, const candidate *at)
@@ -20,7 +22,7 @@ static match match_call(const analysis *a, const candidate *at)
     uint32_t made = allocating_call(a, at->index);
     return (match){.offends = true,
                    .qualifies = at->index < a->m->last_work &&
-                                (at->timed->facts & FACT_AMID_WORK || hides_behind_copy(a, at)),
+                                (at->timed->facts & FACT_AMID_WORK || hides_behind_wait(a, at)),
                    .held = time_in_call(at->c),
                    .edits = EDIT_REMOVED,
                    .companions = {{made > a->m->first_work ? made : 0, EDIT_REMOVED}}};

@@ -5,7 +5,7 @@
 #include <stdio.h>
 #include <string.h>
 
-enum { LOOK_AHEAD = 256 };
+enum { LOOK_AHEAD = 256, LONGEST_PLAIN_NAME = 36, LONGEST_ARGUMENTS = 16 };
 
 phrase phrase_of(const char *format, ...)
 {
@@ -25,12 +25,22 @@ phrase stream_phrase(const trace *t, uint32_t stream_index)
     return phrase_of("stream %" PRId64, s->id);
 }
 
+/* Short template arguments tell a kernel's instances apart; long ones and deep namespaces go. */
 phrase kernel_phrase(const trace *t, uint32_t function)
 {
-    if (!t->functions.items[function].name)
+    const char *full = t->functions.items[function].name;
+    if (!full)
         return phrase_of("a kernel");
-    char *name = short_function_name(t->functions.items[function].name);
-    phrase result = phrase_of("%.100s()", name);
+    char *name = short_function_name(full);
+    const char *shown = name;
+    while (strlen(shown) > LONGEST_PLAIN_NAME && strstr(shown, "::"))
+        shown = strstr(shown, "::") + 2;
+    const char *arguments = strstr(full, name) ? strstr(full, name) + strlen(name) : "";
+    int length = *arguments == '<' ? (int)strcspn(arguments, "(") : 0;
+    phrase result = phrase_of(
+        "%.100s%.*s()", shown,
+        length <= LONGEST_ARGUMENTS && length && arguments[length - 1] == '>' ? length : 0,
+        arguments);
     free(name);
     return result;
 }

@@ -1,5 +1,7 @@
 #include "rules/phrases.h"
 
+#include <string.h>
+
 /* A program that spreads its work over several streams has chosen how many it wants. */
 static bool holds_the_work(const analysis *a, uint32_t stream_index)
 {
@@ -40,7 +42,7 @@ static phrase owner_sentence(const analysis *a, finding *f, uint32_t stream_inde
     if (library)
         result = phrase_of(" The stream belongs to %.100s, which created it when called from %s.",
                            library, place_phrase(a->m, creator).text);
-    else if (at->module)
+    else if (at->module && strstr(base_name(at->module), ".so"))
         result = phrase_of(" The stream belongs to %.100s, which created it at %s.",
                            base_name(at->module), place_phrase(a->m, creator).text);
     free(library);

@@ -2,9 +2,11 @@
 
 #define TABLES(X) \
     X(calls) \
-    X(ops) X(devices) X(contexts) X(threads) X(apis) X(streams) X(events) X(allocations) \
-        X(accesses) X(access_sets) X(modules) X(frames) X(stacks) X(functions) X(shapes) \
-            X(overheads) X(graph_nodes) X(graph_sources)
+    X(ops) \
+    X(devices) \
+    X(contexts) X(threads) X(apis) X(streams) X(events) X(allocations) X(accesses) X(access_sets) \
+        X(modules) X(frames) X(stacks) X(functions) X(shapes) X(overheads) X(graph_nodes) \
+            X(graph_sources)
 
 void trace_begin(trace *t)
 {
@@ -49,6 +51,11 @@ static void sort_operations(trace *t)
 
 void trace_finish(trace *t)
 {
+    /* The shim times host functions by itself, and those alone are no picture of the GPU. */
+    bool saw_gpu = false;
+    EACH_ROW (op, t->ops)
+        saw_gpu |= t->ops.items[op].kind != OP_HOST_FUNCTION;
+    t->ops.count = saw_gpu ? t->ops.count : 1;
     sort_operations(t);
     EACH (item, t->overheads) {
         call *c = &t->calls.items[item->call];

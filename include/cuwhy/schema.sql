@@ -12,6 +12,7 @@
 --   cupti          'active', 'off', 'missing', 'taken' or 'failed'
 --   cupti_detail   the path of the CUPTI in use, or why there is none
 --   cupti_version, driver_version
+--   unwinder       what took the call stacks: 'libunwind', or the slower 'glibc'
 --   dropped_calls, dropped_gpu_records
 CREATE TABLE meta (key TEXT PRIMARY KEY, value) WITHOUT ROWID;
 

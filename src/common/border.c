@@ -157,9 +157,14 @@ size_t blamed_frame(const code_border *border, const frame_names *frames, size_t
 
 size_t entered_library(const code_border *border, const frame_names *frames, size_t blamed)
 {
-    for (size_t i = blamed; i-- > 0;)
-        if (owner_of_frame(border, &frames[i]) == FRAME_LIBRARY)
+    for (size_t i = blamed; i-- > 0;) {
+        frame_owner owner = owner_of_frame(border, &frames[i]);
+        /* Another binary that has no debug information is someone's library, wherever it lies. */
+        bool foreign = owner == FRAME_USER && frames[i].module && frames[blamed].module &&
+                       strcmp(frames[i].module, frames[blamed].module) != 0;
+        if (owner == FRAME_LIBRARY || foreign)
             return i;
+    }
     return blamed;
 }
 
