@@ -18,10 +18,11 @@ EXTRA_DIST = \
 	scripts/demo scripts/lint scripts/setup.sh scripts/test
 noinst_HEADERS = \
 	include/cuwhy/records.h include/cuwhy/ring.h \
-	include/cuwhy/settings.h include/cuwhy/vocabulary.h
+	include/cuwhy/settings.h include/cuwhy/stack_record.h include/cuwhy/vocabulary.h
 
 include src/common/local.mk
 include src/preload/local.mk
+include src/preload/python/local.mk
 include src/writer/local.mk
 include analyzer/local.mk
 include analyzer/cli/local.mk
@@ -32,4 +33,5 @@ include tests/analyzer/local.mk
 include tests/cli/local.mk
 include tests/gpu/local.mk
 include tests/tracer/local.mk
+include tests/python/local.mk
 include tests/writer/local.mk

@@ -80,14 +80,6 @@ typedef struct {
     char path[];
 } module_record;
 
-/* Return addresses, innermost first, without cuwhy's own frames or CUPTI's. */
-typedef struct {
-    record_header header;
-    uint64_t key;
-    uint32_t depth;
-    uint64_t addresses[];
-} stack_record;
-
 /* Defines, or redefines, a launch's function key. */
 typedef struct {
     record_header header;

@@ -185,6 +185,15 @@ CREATE TABLE graph_edges (
     PRIMARY KEY (target, source)
 ) WITHOUT ROWID;
 
+-- The times in which work was recorded, where that was not the whole run. Outside them only the
+-- calls that create or end streams, events, allocations and graphs are kept.
+CREATE TABLE windows (
+    id INTEGER PRIMARY KEY,
+    start_ns INTEGER NOT NULL,
+    end_ns INTEGER,                     -- NULL: until the end of the trace
+    ended_by TEXT                       -- duration, profiler-stop, max-size or other-profiler
+);
+
 -- NVTX ranges.
 CREATE TABLE ranges (
     id INTEGER PRIMARY KEY,
@@ -235,6 +244,7 @@ SELECT o.id, o.call, f.name, o.stream, o.start_ns, o.start_ns + o.duration_ns AS
 FROM operation_log o LEFT JOIN shapes h ON h.id = o.shape
 LEFT JOIN functions f ON f.id = h.function WHERE o.kind = 0;
 
+-- Copies that a device takes part in. Those from host to host are in operations alone.
 CREATE VIEW copies AS
 SELECT o.id, o.call, n.name AS direction, o.stream, o.start_ns,
        o.start_ns + o.duration_ns AS end_ns, o.duration_ns, o.channel, o.bytes,
@@ -242,4 +252,4 @@ SELECT o.id, o.call, n.name AS direction, o.stream, o.start_ns,
 FROM operation_log o JOIN names n ON n.domain = 'operation' AND n.code = o.kind
 LEFT JOIN names s ON s.domain = 'memory' AND s.code = o.source_memory
 LEFT JOIN names d ON d.domain = 'memory' AND d.code = o.destination_memory
-WHERE o.kind BETWEEN 1 AND 5;
+WHERE o.kind BETWEEN 1 AND 4;

@@ -1,6 +1,7 @@
 #include "preload/stack.h"
 
 #include "cuwhy/settings.h"
+#include "cuwhy/stack_record.h"
 #include "preload/basics.h"
 #include "preload/producer.h"
 #include "preload/sent.h"

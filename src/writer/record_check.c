@@ -1,6 +1,6 @@
 #include "writer/record_check.h"
 
-#include "cuwhy/records.h"
+#include "cuwhy/stack_record.h"
 #include "cuwhy/vocabulary.h"
 
 #include <stddef.h>
@@ -32,11 +32,6 @@ static bool operation_is_sound(const operation_record *record, size_t bytes)
     return bytes >= sizeof *record && record->kind < OP_KIND_COUNT &&
            record->source_memory < MEMORY_KIND_COUNT &&
            record->destination_memory < MEMORY_KIND_COUNT;
-}
-
-static bool stack_is_sound(const stack_record *record, size_t bytes)
-{
-    return bytes >= sizeof *record && (bytes - sizeof *record) / sizeof(uint64_t) >= record->depth;
 }
 
 bool record_is_sound(const void *record)
