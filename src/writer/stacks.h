@@ -4,6 +4,7 @@
 #ifndef CUWHY_WRITER_STACKS_H
 #define CUWHY_WRITER_STACKS_H
 
+#include "cuwhy/stack_record.h"
 #include "writer/database.h"
 #include "writer/resolver.h"
 
