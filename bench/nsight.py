@@ -9,7 +9,7 @@ import sqlite3
 from collections import Counter
 from contextlib import closing
 from pathlib import Path
-from typing import Dict, Optional
+from typing import Any, Dict, List, Optional
 
 from example_runs import Command, Failure, run, succeeded
 
@@ -31,28 +31,49 @@ def find_nsys() -> Optional[str]:
     return None
 
 
+def profile_command(nsys: str, command: Command, folder: Path) -> Command:
+    return [nsys, "profile", "-t", "cuda", "-s", "none", "--cpuctxsw=none",
+            "-o", folder / "profile", *command]
+
+
+def recording_in(folder: Path, output: str) -> Path:
+    """nsys ends with its command's status, so only the file tells whether it worked."""
+    recording = folder / "profile.nsys-rep"
+    if not recording.exists():
+        raise Failure("nsys recorded nothing: " + output.strip()[-400:])
+    return recording
+
+
 def profile(nsys: str, command: Command, folder: Path) -> Path:
     """Profiles a command into an empty folder, and returns the SQLite export."""
-    recording, export = folder / "profile.nsys-rep", folder / "profile.sqlite"
-    # Its status is the command's, so only the file tells whether it worked.
-    result = run([nsys, "profile", "-t", "cuda", "-s", "none", "--cpuctxsw=none",
-                  "-o", folder / "profile", *command])
-    if not recording.exists():
-        raise Failure("nsys recorded nothing: " + (result.stdout + result.stderr).strip()[-400:])
-    succeeded(run([nsys, "export", "--type", "sqlite", "-o", export, recording]))
+    result = run(profile_command(nsys, command, folder))
+    export = folder / "profile.sqlite"
+    succeeded(run([nsys, "export", "--type", "sqlite", "-o", export,
+                   recording_in(folder, result.stdout + result.stderr)]))
     return export
 
 
-def count_operations(export: Path) -> Dict[str, int]:
-    """Leaves out the driver's migrations of managed memory, which no call of the program makes."""
+def select(export: Path, table: str, query: str) -> List[Any]:
+    """An export leaves out the tables that would be empty."""
     with closing(sqlite3.connect(export)) as db:
-        tables = {name for name, in db.execute("SELECT name FROM sqlite_master")}
-        migration = "SELECT id FROM ENUM_CUDA_MEMCPY_OPER WHERE name LIKE '%UVM%'"
-        return {kind: db.execute(f"SELECT count(*) FROM {table} WHERE {wanted}").fetchone()[0]
-                if table in tables else 0
-                for kind, table, wanted in [
-                    ("kernels", "CUPTI_ACTIVITY_KIND_KERNEL", "1"),
-                    ("copies", "CUPTI_ACTIVITY_KIND_MEMCPY", f"copyKind NOT IN ({migration})")]}
+        exists = db.execute("SELECT 1 FROM sqlite_master WHERE name = ?", (table,)).fetchone()
+        return db.execute(query.format(table)).fetchall() if exists else []
+
+
+def copies_by_kind(export: Path) -> Dict[str, int]:
+    """The kinds are HTOD, UVM_DTOH and the like."""
+    rows = select(export, "CUPTI_ACTIVITY_KIND_MEMCPY",
+                  "SELECT coalesce(k.name, 'kind ' || copyKind), count(*) FROM {} "
+                  "LEFT JOIN ENUM_CUDA_MEMCPY_OPER k ON k.id = copyKind GROUP BY 1")
+    return {name.replace("CUDA_MEMCPY_KIND_", ""): count for name, count in rows}
+
+
+def count_operations(export: Path) -> Dict[str, int]:
+    """Leaves out copies from host to host, and the driver's migrations of managed memory."""
+    kernels = select(export, "CUPTI_ACTIVITY_KIND_KERNEL", "SELECT count(*) FROM {}")
+    return {"kernels": kernels[0][0] if kernels else 0,
+            "copies": sum(count for kind, count in copies_by_kind(export).items()
+                          if "UVM" not in kind and "HTOH" not in kind)}
 
 
 def analyze(nsys: str, export: Path) -> Dict[str, int]:

@@ -52,12 +52,16 @@ def succeeded(result: "subprocess.CompletedProcess[str]", status: int = 0) -> st
     return result.stdout
 
 
+def tracer_settings(trace: Path) -> Dict[str, str]:
+    library = PREFIX / "lib" / "libcuwhy.so"
+    return {"LD_PRELOAD": f"{library} {os.environ.get('LD_PRELOAD', '')}".strip(),
+            "CUWHY_OUTPUT": str(trace).replace("%", "%%")}
+
+
 def run_traced(command: Command, trace: Path,
                settings: Settings = None) -> "subprocess.CompletedProcess[str]":
     """The trace must not exist yet."""
-    library = PREFIX / "lib" / "libcuwhy.so"
-    result = run(command, {"LD_PRELOAD": f"{library} {os.environ.get('LD_PRELOAD', '')}".strip(),
-                           "CUWHY_OUTPUT": str(trace).replace("%", "%%"), **(settings or {})})
+    result = run(command, {**tracer_settings(trace), **(settings or {})})
     if not trace.exists():
         raise Failure(f"no trace, status {result.returncode}: {result.stderr.strip()[-400:]}")
     return result

@@ -17,8 +17,11 @@ example_headers = examples/example.cuh examples/kernels.cuh
 
 EXTRA_DIST += $(EXAMPLES:=.cu) $(example_headers) examples/miniarray.cu examples/miniarray.cuh \
 	examples/examples.json examples/example_checks.py examples/example_runs.py \
-	examples/record.py examples/README.md bench/accuracy.py bench/measure.py bench/nsight.py
-CLEANFILES += $(EXAMPLES) examples/libminiarray.so
+	examples/record.py examples/README.md bench/accuracy.py bench/measure.py bench/nsight.py \
+	bench/cost.py bench/cost_runs.py bench/cupti_only.c bench/storm.cu bench/torch_steps.py \
+	bench/turns.py
+bench_programs = bench/storm bench/libcupti_only.so
+CLEANFILES += $(EXAMPLES) examples/libminiarray.so $(bench_programs)
 
 .PHONY: examples
 if HAVE_NVCC
@@ -40,6 +43,13 @@ examples/array-library: examples/libminiarray.so examples/miniarray.cuh
 # Without debug information, as libraries are shipped.
 examples/libminiarray.so: examples/miniarray.cu examples/miniarray.cuh $(example_headers)
 	$(nvcc_link) -shared -Xcompiler -fPIC -Xlinker --strip-debug $(abs_srcdir)/examples/miniarray.cu
+
+bench/storm: bench/storm.cu examples/example.cuh
+	$(nvcc_link) $(abs_srcdir)/bench/storm.cu
+
+bench/libcupti_only.so: bench/cupti_only.c
+	$(AM_V_CC)$(MKDIR_P) $(@D) && $(COMPILE) $(CUDA_CPPFLAGS) -shared -fPIC -o $@ \
+		$(srcdir)/bench/cupti_only.c -ldl
 else
 examples:
 	@echo 'The examples need nvcc, and configure found none.' >&2; exit 1

@@ -16,8 +16,8 @@ gpu-programs-if-usable:
 $(gpu_tests:.py=.log): | gpu-programs-if-usable
 tests/gpu/test_rules.log: | tests/gpu/test_capture.log
 
-# Everything that the GPU tests, examples/record.py and bench/accuracy.py run.
-gpu-programs: $(EXAMPLES) $(capture_programs) tests/gpu/driver
+# Everything that the GPU tests, examples/record.py and the benchmarks run.
+gpu-programs: $(EXAMPLES) $(bench_programs) $(capture_programs) tests/gpu/driver
 
 $(capture_programs): tests/gpu/capture.cu examples/example.cuh
 	$(nvcc_link) $(abs_srcdir)/tests/gpu/capture.cu $(capture_flags)

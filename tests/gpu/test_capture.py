@@ -82,12 +82,15 @@ class WithCupti(Traced):
 
     def test_counts_equal_those_of_nsight_systems(self):
         ours = {"kernels": self.count("kernels"), "copies": self.count("copies")}
-        print(f"\n  {type(self).__name__}: cuwhy {ours}, {self.count('calls')} calls", flush=True)
+        print(f"\n  {type(self).__name__}: cuwhy {ours}, {self.count('calls')} calls, by kind",
+              dict(self.rows("SELECT kind, count(*) FROM operations GROUP BY 1")), flush=True)
         nsys = nsight.find_nsys()
         if not nsys:
             self.skipTest("no nsys")
-        theirs = nsight.count_operations(nsight.profile(nsys, self.command, self.folder))
-        print(f"  {type(self).__name__}: nsys  {theirs}", flush=True)
+        export = nsight.profile(nsys, self.command, self.folder)
+        theirs = nsight.count_operations(export)
+        print(f"  {type(self).__name__}: nsys  {theirs}, all copies by kind",
+              nsight.copies_by_kind(export), flush=True)
         self.assertEqual(ours, theirs)
 
 
@@ -152,8 +155,7 @@ class RuntimeWork(RuntimeCalls, WithCupti):
     def test_operations(self):
         self.assertEqual(sorted(self.rows("SELECT substr(name, 1, 3), block_x FROM kernels")),
                          [("add", 1024)] + 5 * [("bum", 1024)])
-        self.assertEqual(self.rows("SELECT direction, count(*) FROM copies "
-                                   "WHERE direction != 'host-copy' GROUP BY 1 ORDER BY 1"),
+        self.assertEqual(self.rows("SELECT direction, count(*) FROM copies GROUP BY 1 ORDER BY 1"),
                          [("device-copy", 1), ("download", 2), ("upload", 2)])
 
     def test_pointer_arguments(self):
