@@ -10,13 +10,14 @@ say() {
     printf '== %s\n' "$*" >&2
 }
 
-# Each argument is PACKAGE=PROGRAM or PACKAGE=MODULE.pc. The test is for the thing and not for the
-# package, so that a copy from conda or a module system counts.
+# Each argument is PACKAGE=PROGRAM, PACKAGE=MODULE.pc or PACKAGE=LIBRARY.so.N. The test is for the
+# thing and not for the package, so that a copy from conda or a module system counts.
 install_missing() {
     local need missing=() as_root=()
     for need; do
         case $need in
         *.pc) pkg-config --exists "$(basename "${need#*=}" .pc)" 2>/dev/null ;;
+        *.so.*) [[ $(gcc -print-file-name="${need#*=}" 2>/dev/null) == /* ]] ;;
         *) command -v "${need#*=}" >/dev/null ;;
         esac || missing+=("${need%%=*}")
     done
@@ -31,14 +32,14 @@ install_missing() {
     # One unreachable source is no reason to stop, if the others have the packages.
     "${as_root[@]}" apt-get -qq update || true
     "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive \
-        apt-get -qq install --no-install-recommends "${missing[@]}" >/dev/null
+        apt-get -qq install --no-remove --no-install-recommends "${missing[@]}" >/dev/null
     hash -r
 }
 
 install_build_packages() {
     install_missing gcc=gcc g++=g++ make=make autoconf=autoreconf automake=automake \
         pkg-config=pkg-config python3=python3 libsqlite3-dev=sqlite3.pc \
-        libjansson-dev=jansson.pc libdw-dev=libdw.pc libunwind-dev=libunwind.pc \
+        libjansson-dev=jansson.pc libdw-dev=libdw.pc libunwind8=libunwind.so.8 \
         libcmocka-dev=cmocka.pc
 }
 
