@@ -44,13 +44,16 @@ def recording_in(folder: Path, output: str) -> Path:
     return recording
 
 
+def export_recording(nsys: str, recording: Path) -> Path:
+    export = recording.with_suffix(".sqlite")
+    succeeded(run([nsys, "export", "--type", "sqlite", "-o", export, recording]))
+    return export
+
+
 def profile(nsys: str, command: Command, folder: Path) -> Path:
     """Profiles a command into an empty folder, and returns the SQLite export."""
     result = run(profile_command(nsys, command, folder))
-    export = folder / "profile.sqlite"
-    succeeded(run([nsys, "export", "--type", "sqlite", "-o", export,
-                   recording_in(folder, result.stdout + result.stderr)]))
-    return export
+    return export_recording(nsys, recording_in(folder, result.stdout + result.stderr))
 
 
 def select(export: Path, table: str, query: str) -> List[Any]:

@@ -19,7 +19,8 @@ EXTRA_DIST += $(EXAMPLES:=.cu) $(example_headers) examples/miniarray.cu examples
 	examples/examples.json examples/example_checks.py examples/example_runs.py \
 	examples/record.py examples/README.md bench/accuracy.py bench/measure.py bench/nsight.py \
 	bench/cost.py bench/cost_runs.py bench/cupti_only.c bench/storm.cu bench/torch_steps.py \
-	bench/turns.py
+	bench/turns.py examples/python/cupy_pipeline.py examples/python/generate.py \
+	examples/python/train.py
 bench_programs = bench/storm bench/libcupti_only.so
 CLEANFILES += $(EXAMPLES) examples/libminiarray.so $(bench_programs)
 

@@ -1,5 +1,6 @@
 """Lets the GPU tests run without make, and share code with the examples and the benchmark."""
 
+import importlib.util
 import sys
 import unittest
 from pathlib import Path
@@ -12,6 +13,11 @@ import example_runs as runs  # noqa: E402
 import harness  # noqa: E402
 import nsight  # noqa: E402
 
-__all__ = ["checks", "harness", "needs_gpu", "nsight", "runs"]
+__all__ = ["checks", "harness", "needs", "needs_gpu", "nsight", "runs"]
 
 needs_gpu = unittest.skipUnless(runs.has_gpu(), "no GPU")
+
+
+def needs(package):
+    """Skips a test without a GPU or without that Python package."""
+    return needs_gpu if importlib.util.find_spec(package) else unittest.skip(f"no {package}")

@@ -1,85 +1,14 @@
 #!/usr/bin/env python3
 """On a real GPU, the tracer sees all of a program's work and changes nothing about it."""
 
-import importlib.util
-import sqlite3
 import sys
-import tempfile
 import unittest
-from concurrent.futures import ThreadPoolExecutor
-from pathlib import Path
 
-from gpu_support import harness, needs_gpu, nsight, runs
-
-HERE = Path(__file__).resolve().parent
-PROGRAMS = harness.BUILD / "tests" / "gpu"
+from gpu_support import harness, needs, needs_gpu, nsight, runs
+from recordings import HERE, PROGRAMS, Traced, WithCupti
 
 
-class Traced:
-    """Runs a program once in each way, for all of a class's tests."""
-
-    settings = {}
-
-    @classmethod
-    def setUpClass(cls):
-        scratch = tempfile.TemporaryDirectory(prefix="cuwhy-test-")
-        cls.addClassCleanup(scratch.cleanup)
-        cls.folder = Path(scratch.name)
-        trace = cls.folder / "trace.db"
-        with ThreadPoolExecutor() as pool:
-            plain = pool.submit(runs.run, cls.command)
-            cls.traced = runs.run_traced(cls.command, trace, cls.settings)
-            cls.plain = plain.result()
-        cls.db = sqlite3.connect(trace)
-        cls.addClassCleanup(cls.db.close)
-        cls.db.row_factory = sqlite3.Row
-        cls.meta = dict(map(tuple, cls.db.execute("SELECT key, value FROM meta")))
-
-    def rows(self, query, *parameters):
-        return [tuple(row) for row in self.db.execute(query, parameters)]
-
-    def count(self, source):
-        return self.rows(f"SELECT count(*) FROM {source}")[0][0]
-
-    def calls_at(self, mark, kind):
-        """The calls of that kind whose stacks pass through the line with that mark."""
-        lines = (HERE / self.source).read_text().splitlines()
-        line, = [n for n, text in enumerate(lines, 1) if text.endswith(f"// mark: {mark}")]
-        return self.db.execute(
-            "SELECT * FROM calls WHERE kind = ? AND stack IN "
-            "(SELECT stack FROM stack_frames WHERE file LIKE ? AND line = ?)",
-            (kind, f"%tests/gpu/{self.source}", line)).fetchall()
-
-    def call_at(self, mark, kind):
-        calls = self.calls_at(mark, kind)
-        self.assertEqual(len(calls), 1, f"{kind} calls at the mark {mark}")
-        return calls[0]
-
-    def memory(self, call, columns="memory"):
-        return self.rows(f"SELECT {columns} FROM call_memory WHERE call = ? ORDER BY position",
-                         call["id"])
-
-    def test_output_and_status_are_unchanged(self):
-        self.assertEqual((self.plain.stdout, self.plain.returncode), (self.output, self.status),
-                         self.plain.stderr)
-        self.assertEqual((self.traced.stdout, self.traced.returncode), (self.output, self.status),
-                         self.traced.stderr)
-
-    def test_nothing_is_dropped(self):
-        self.assertEqual(self.meta["state"], "closed")
-        self.assertEqual((self.meta["dropped_calls"], self.meta["dropped_gpu_records"]), (0, 0))
-        self.assertEqual(self.rows("SELECT api FROM calls WHERE end_ns IS NULL"), [])
-
-
-class WithCupti(Traced):
-    def test_every_operation_has_a_call_and_times(self):
-        self.assertEqual(self.meta["cupti"], "active", self.meta.get("cupti_detail"))
-        self.assertGreater(self.count("kernels"), 0)
-        self.assertEqual(self.rows(
-            "SELECT o.kind, o.call, o.stream, o.start_ns FROM operations o "
-            "LEFT JOIN calls c ON c.id = o.call WHERE o.kind != 'host-function' "
-            "AND (c.id IS NULL OR o.stream IS NULL OR o.start_ns IS NULL)"), [])
-
+class LikeNsys(WithCupti):
     def test_counts_equal_those_of_nsight_systems(self):
         ours = {"kernels": self.count("kernels"), "copies": self.count("copies")}
         print(f"\n  {type(self).__name__}: cuwhy {ours}, {self.count('calls')} calls, by kind",
@@ -151,7 +80,7 @@ class RuntimeCalls(Traced):
         self.assertRegex(lines[0], r"capture\.cu:\d+")
 
 
-class RuntimeWork(RuntimeCalls, WithCupti):
+class RuntimeWork(RuntimeCalls, LikeNsys):
     def test_operations(self):
         self.assertEqual(sorted(self.rows("SELECT substr(name, 1, 3), block_x FROM kernels")),
                          [("add", 1024)] + 5 * [("bum", 1024)])
@@ -196,7 +125,7 @@ class ShimOnly(RuntimeCalls, unittest.TestCase):
 
 
 @needs_gpu
-class DriverApi(WithCupti, unittest.TestCase):
+class DriverApi(LikeNsys, unittest.TestCase):
     command = [PROGRAMS / "driver"]
     source = "driver.c"
     output = "result: 105\n"
@@ -214,9 +143,9 @@ class DriverApi(WithCupti, unittest.TestCase):
         self.assertEqual((self.count("kernels"), self.count("copies")), (5, 2))
 
 
-@needs_gpu
-@unittest.skipUnless(importlib.util.find_spec("torch"), "no PyTorch")
-class PyTorch(WithCupti, unittest.TestCase):
+@needs("torch")
+class PyTorch(LikeNsys, unittest.TestCase):
+    side_by_side = True
     command = [sys.executable, HERE / "training.py"]
     output = "".join(f"loss: {64 * step}.0\n" for step in range(5))
     status = 5
