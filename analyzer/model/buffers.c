@@ -4,8 +4,12 @@
 #include "model/builder.h"
 #include "model/footprint.h"
 
-/* Past this many users of one allocation, the oldest counts as a conflict for all that follow. */
+#include <string.h>
+
+/* Past this many users of one allocation, the oldest is taken to have touched all of it. */
 enum { MOST_USERS = 96 };
+/* Looking behind unordered writers earns this many steps with each call, which keeps it linear. */
+enum { STEPS_PER_CALL = 16, FIRST_STEPS = 4096 };
 
 typedef struct {
     uint64_t low, high;
@@ -15,8 +19,13 @@ typedef struct {
 typedef VECTOR(user) user_list;
 
 typedef struct {
+    uint32_t call;
+    bool may_write;
+} evicted_user;
+
+typedef struct {
     user_list writers, readers;
-    uint32_t evicted;
+    VECTOR(evicted_user) evicted; /* each stream's latest, which stands for its earlier ones */
 } buffer;
 
 typedef struct {
@@ -32,6 +41,12 @@ typedef struct {
     stream_history *streams;
     uint32_t *last_legacy; /* by context */
     uint32_t *paired_with; /* by call: the last one that it was found to conflict with */
+    uint32_t last_event_wait;
+    size_t *first_conflict; /* by call, as the later one */
+    uint32_t *searched_in;  /* by call: the last search that came to it */
+    uint32_t search;
+    index_list unordered; /* the calls that this search has yet to look behind */
+    uint64_t steps;
 } tracker;
 
 static bool is_ordered(const tracker *k, uint32_t earlier, uint32_t later)
@@ -42,12 +57,15 @@ static bool is_ordered(const tracker *k, uint32_t earlier, uint32_t later)
     uint32_t settled = k->m->calls[earlier].settled_by;
     if (a->stream == b->stream || a->kind == CALL_COPY || (settled && settled <= later))
         return true;
-    if (a->context == b->context && k->last_legacy[b->context] >= earlier &&
-        t->streams.items[a->stream].kind != STREAM_NON_BLOCKING &&
-        t->streams.items[b->stream].kind != STREAM_NON_BLOCKING)
+    bool fenced = k->last_legacy[b->context] >= earlier &&
+                  t->streams.items[b->stream].kind != STREAM_NON_BLOCKING;
+    if (fenced && a->context == b->context &&
+        t->streams.items[a->stream].kind != STREAM_NON_BLOCKING)
         return true;
-    /* Which event it was does not matter: keeping too much order only understates a gain. */
-    return k->streams[b->stream].last_event_wait > earlier && a->op_count && b->op_count &&
+    /* Which event it was does not matter: keeping too much order only understates a gain. The
+     * fence passes on what other streams waited for. */
+    uint32_t event_wait = fenced ? k->last_event_wait : k->streams[b->stream].last_event_wait;
+    return event_wait > earlier && a->op_count && b->op_count &&
            t->ops.items[a->first_op].end <= t->ops.items[b->first_op].start;
 }
 
@@ -58,14 +76,51 @@ static void add_conflict(tracker *k, uint32_t earlier, uint32_t later)
     k->paired_with[earlier] = later;
 }
 
+static bool may_conflict(const tracker *k, uint32_t earlier, extent touched)
+{
+    const call *c = &k->m->t->calls.items[earlier];
+    EACH_ACCESS (access, k->m->t, c) {
+        extent other = extent_of(&k->extents, c, access);
+        if (other.allocation == touched.allocation && other.low < touched.high &&
+            touched.low < other.high && (other.may_write || touched.may_write))
+            return true;
+    }
+    return c->kind == CALL_GRAPH_LAUNCH;
+}
+
+/* A writer that this call does not follow cannot stand for the users whose bytes it took over.
+ * That is common: each stream's kernel gets the same base pointer, and all follow one upload. */
+static void look_behind_unordered(tracker *k, extent touched, uint32_t index)
+{
+    k->search++;
+    for (size_t next = 0; next < k->unordered.count && k->steps; next++) {
+        uint32_t writer = k->unordered.items[next];
+        for (size_t i = k->first_conflict[writer]; i < k->first_conflict[writer + 1]; i++) {
+            uint32_t earlier = k->m->conflicts.items[i].earlier;
+            k->steps -= k->steps > 0;
+            if (k->searched_in[earlier] == k->search || !may_conflict(k, earlier, touched))
+                continue;
+            k->searched_in[earlier] = k->search;
+            if (is_ordered(k, earlier, index))
+                add_conflict(k, earlier, index);
+            else
+                PUSH(k->unordered, earlier);
+        }
+    }
+    k->unordered.count = 0;
+}
+
 /* A write takes over the bytes of the users that it follows: later ones need only follow it. */
 static void meet_users(tracker *k, user_list *users, extent touched, uint32_t index)
 {
     size_t kept = 0;
     for (size_t i = 0; i < users->count; i++) {
         user other = users->items[i];
-        if (other.low < touched.high && touched.low < other.high &&
-            is_ordered(k, other.call, index)) {
+        bool overlaps = other.low < touched.high && touched.low < other.high;
+        if (overlaps && !is_ordered(k, other.call, index)) {
+            if (users == &k->buffers[touched.allocation].writers)
+                PUSH(k->unordered, other.call);
+        } else if (overlaps) {
             add_conflict(k, other.call, index);
             if (touched.may_write && touched.high >= other.high)
                 other.high = touched.low;
@@ -78,21 +133,46 @@ static void meet_users(tracker *k, user_list *users, extent touched, uint32_t in
     users->count = kept;
 }
 
+static bool share_stream(const tracker *k, uint32_t a, uint32_t b)
+{
+    return k->m->t->calls.items[a].stream == k->m->t->calls.items[b].stream;
+}
+
+static void evict_oldest(const tracker *k, buffer *b, user_list *users)
+{
+    evicted_user oldest = {users->items[0].call, users == &b->writers};
+    memmove(users->items, users->items + 1, --users->count * sizeof(user));
+    evicted_user *heir = NULL;
+    EACH (other, b->evicted) {
+        if (share_stream(k, other->call, oldest.call)) {
+            heir = other;
+            break;
+        }
+        if (b->evicted.count == MOST_USERS && (!heir || other->call < heir->call))
+            heir = other;
+    }
+    if (heir)
+        *heir = (evicted_user){MAX(heir->call, oldest.call), heir->may_write || oldest.may_write};
+    else
+        PUSH(b->evicted, oldest);
+}
+
 static void touch(tracker *k, extent touched, uint32_t index)
 {
     buffer *b = &k->buffers[touched.allocation];
-    if (b->evicted && is_ordered(k, b->evicted, index))
-        add_conflict(k, b->evicted, index);
+    /* Readers of one stream are chained, so that a writer follows them all even once it is split.
+     */
+    EACH (other, b->evicted)
+        if ((touched.may_write || other->may_write || share_stream(k, other->call, index)) &&
+            is_ordered(k, other->call, index))
+            add_conflict(k, other->call, index);
     meet_users(k, &b->writers, touched, index);
+    look_behind_unordered(k, touched, index);
     if (touched.may_write)
         meet_users(k, &b->readers, touched, index);
     user_list *users = touched.may_write ? &b->writers : &b->readers;
-    if (users->count == MOST_USERS) {
-        b->evicted = MAX(b->evicted, users->items[0].call);
-        for (size_t i = 1; i < users->count; i++)
-            users->items[i - 1] = users->items[i];
-        users->count--;
-    }
+    if (users->count == MOST_USERS)
+        evict_oldest(k, b, users);
     PUSH(*users, (user){touched.low, touched.high, index});
 }
 
@@ -109,12 +189,12 @@ static bool touch_all(tracker *k, const call *named, uint32_t index)
 }
 
 /* Work continues the chain that it depends on last, if that has not gone on without it. */
-static void assign_lane(tracker *k, uint32_t index, size_t first_conflict)
+static void assign_lane(tracker *k, uint32_t index)
 {
     model *m = k->m;
     stream_history *s = &k->streams[m->t->calls.items[index].stream];
     uint32_t followed = 0;
-    for (size_t i = first_conflict; i < m->conflicts.count; i++) {
+    for (size_t i = k->first_conflict[index]; i < m->conflicts.count; i++) {
         uint32_t earlier = m->conflicts.items[i].earlier;
         if (m->lane[earlier] && s->lane_tails[m->lane[earlier] - 1] == earlier)
             followed = MAX(followed, earlier);
@@ -160,18 +240,19 @@ static void track_call(tracker *k, uint32_t index)
 {
     const trace *t = k->m->t;
     const call *c = &t->calls.items[index];
+    k->first_conflict[index] = k->m->conflicts.count;
+    k->steps += STEPS_PER_CALL;
     if (!k->m->graph.work_node[index])
         return;
     if (t->streams.items[c->stream].kind == STREAM_LEGACY)
         k->last_legacy[c->context] = index;
     if (c->kind == CALL_STREAM_WAIT_EVENT)
-        k->streams[c->stream].last_event_wait = index;
-    size_t first_conflict = k->m->conflicts.count;
+        k->last_event_wait = k->streams[c->stream].last_event_wait = index;
     if (c->kind == CALL_GRAPH_LAUNCH) {
         EACH_OP (op, c)
             touch_all(k, &t->calls.items[captured_call(t, op)], index);
     } else if (issues_work(c) && touch_all(k, c, index)) {
-        assign_lane(k, index, first_conflict);
+        assign_lane(k, index);
     }
 }
 
@@ -182,7 +263,10 @@ void find_conflicts(model *m)
                  .buffers = NEW_ARRAY(buffer, t->allocations.count),
                  .streams = NEW_ARRAY(stream_history, t->streams.count),
                  .last_legacy = NEW_ARRAY(uint32_t, t->contexts.count),
-                 .paired_with = NEW_ARRAY(uint32_t, t->calls.count)};
+                 .paired_with = NEW_ARRAY(uint32_t, t->calls.count),
+                 .first_conflict = NEW_ARRAY(size_t, t->calls.count),
+                 .searched_in = NEW_ARRAY(uint32_t, t->calls.count),
+                 .steps = FIRST_STEPS};
     m->home = NEW_ARRAY(uint32_t, t->calls.count);
     m->lane = NEW_ARRAY(uint8_t, t->calls.count);
     footprints_build(&k.extents, t);
@@ -192,10 +276,11 @@ void find_conflicts(model *m)
     for (size_t i = 0; i < t->allocations.count; i++) {
         free(k.buffers[i].writers.items);
         free(k.buffers[i].readers.items);
+        free(k.buffers[i].evicted.items);
     }
     footprints_free(&k.extents);
-    free(k.buffers);
-    free(k.streams);
-    free(k.last_legacy);
-    free(k.paired_with);
+    void *arrays[] = {k.buffers,        k.streams,     k.last_legacy,    k.paired_with,
+                      k.first_conflict, k.searched_in, k.unordered.items};
+    for (size_t i = 0; i < COUNT_OF(arrays); i++)
+        free(arrays[i]);
 }

@@ -101,6 +101,38 @@ static uint32_t earliest_after(uint32_t floor, uint32_t a, uint32_t b)
     return a && b ? MIN(a, b) : MAX(a, b);
 }
 
+/* Host ranges that later copies name, as the calls are walked from the last to the first. */
+enum { NEAREST_USES = 64 };
+
+typedef struct {
+    map by_address;
+    struct {
+        uint64_t low, high;
+        uint32_t call;
+    } nearest[NEAREST_USES];
+    size_t count;
+} later_uses;
+
+static void note_use(later_uses *uses, const memory_access *access, uint32_t index)
+{
+    map_put(&uses->by_address, access->address, index);
+    size_t slot = uses->count++ % NEAREST_USES;
+    uses->nearest[slot].low = access->address;
+    uses->nearest[slot].high = access->address + access->bytes;
+    uses->nearest[slot].call = index;
+}
+
+/* The first call after `floor` to name any of these bytes, or further on the same address. */
+static uint32_t next_use(const later_uses *uses, const memory_access *access, uint32_t floor)
+{
+    uint32_t first = (uint32_t)map_get(&uses->by_address, access->address);
+    for (size_t slot = 0; slot < MIN(uses->count, NEAREST_USES); slot++)
+        if (uses->nearest[slot].low < access->address + access->bytes &&
+            access->address < uses->nearest[slot].high)
+            first = earliest_after(floor, first, uses->nearest[slot].call);
+    return first;
+}
+
 /* The host's reads are invisible. A download's wait can be put off until its bytes are used
  * again or freed, or until the host does work that may need them. A wait for a kernel with
  * mapped or managed memory stays where it is. */
@@ -109,7 +141,7 @@ void find_result_links(model *m)
     const trace *t = m->t;
     uint32_t *next_work = NEW_ARRAY(uint32_t, t->calls.count);
     uint32_t *next_drain = NEW_ARRAY(uint32_t, t->calls.count + 1);
-    map next_use = {0};
+    later_uses uses = {0};
     for (uint32_t index = (uint32_t)t->calls.count - 1; index; index--) {
         const call *c = &t->calls.items[index];
         uint32_t next = m->calls[index].next;
@@ -127,19 +159,18 @@ void find_result_links(model *m)
                 needed = earliest_after(delivered, needed, m->calls[delivered].next);
             if (access->mode == ACCESS_WRITE) {
                 needed = earliest_after(delivered, needed, next_work[delivered]);
-                needed = earliest_after(delivered, needed,
-                                        (uint32_t)map_get(&next_use, access->address));
+                needed = earliest_after(delivered, needed, next_use(&uses, access, delivered));
                 needed = earliest_after(delivered, needed,
                                         t->allocations.items[access->allocation].freed_by);
             }
-            map_put(&next_use, access->address, index);
+            note_use(&uses, access, index);
         }
         if (!c->access_set && work_of_call(t, c) == OP_DOWNLOAD)
             needed = m->calls[delivered].next;
         if (delivered && needed)
             add_link(m, needed, index, LINK_RESULT);
     }
-    map_free(&next_use);
+    map_free(&uses.by_address);
     free(next_drain);
     free(next_work);
 }
