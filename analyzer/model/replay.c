@@ -168,7 +168,8 @@ static bool await_links(simulation *s, thread_state *thread, link_kind kind)
 {
     uint32_t index = thread->call;
     for (const host_link *link = links_of(s->m, index); link && link->call == index; link++) {
-        if (link->kind != kind)
+        bool lock_gone = kind == LINK_LOCK && s->plan && s->plan[link->source] & EDIT_PRELOADED;
+        if (link->kind != kind || lock_gone)
             continue;
         bool known = kind == LINK_RESULT
                          ? await_node(s, &thread->time, s->g->work_node[link->source], false)
