@@ -5,9 +5,12 @@ enum { FEWEST_PAUSES = 3 };
 
 static match match_call(const analysis *a, const candidate *at)
 {
-    if (at->index <= a->m->first_work || at->index > a->m->last_work || !at->timed->previous ||
-        at->timed->gap < HOST_WORK || at->timed->facts & FACT_POLLING)
+    if (at->index > a->m->last_work || !at->timed->previous || at->timed->gap < HOST_WORK ||
+        at->timed->facts & FACT_POLLING)
         return (match){0};
+    /* The first lap's pause starves nothing, but the second lap's work can begin when it ends. */
+    if (at->index <= a->m->first_work)
+        return (match){.edits = EDIT_PREFETCHED};
     nanos idle = MIN(at->c->start - at->quiet_since, at->timed->gap);
     bool starves = idle > HOST_WORK / 2;
     /* Pauses in a few of a loop's many laps are the scheduler's or the collector's. */
@@ -15,7 +18,7 @@ static match match_call(const analysis *a, const candidate *at)
         (uint64_t)(at->offenders + 1) * 16 >= a->site_calls[a->m->sites.of_call[at->index]];
     return (match){.offends = starves,
                    .qualifies = starves && regular && at->offenders + 1 >= FEWEST_PAUSES &&
-                                at->latest_async > at->previous,
+                                at->latest_async >= at->previous,
                    .held = idle,
                    .edits = EDIT_PREFETCHED};
 }

@@ -1,7 +1,14 @@
 #include "rules/phrases.h"
 
+static bool waits_for_default_stream(const analysis *a, uint32_t index)
+{
+    const graph *g = &a->m->graph;
+    return a->t->streams.items[g->nodes.items[g->wait_node[index]].stream].kind == STREAM_LEGACY;
+}
+
 /* The wait that ends a warm-up is meant to keep it apart from what follows: the first wait, made
- * once, after a few kernels that all run again later. */
+ * once, after a few kernels that all run again later. An event in a stream of the program's own
+ * marks a dependency instead. */
 static void *find_end_of_warm_up(const analysis *a)
 {
     const trace *t = a->t;
@@ -19,7 +26,8 @@ static void *find_end_of_warm_up(const analysis *a)
             }
         }
     }
-    bool warms_up = more_after > 0 && a->site_calls[a->m->sites.of_call[*wait]] == 1;
+    bool warms_up = more_after > 0 && a->site_calls[a->m->sites.of_call[*wait]] == 1 &&
+                    (!t->calls.items[*wait].event || waits_for_default_stream(a, *wait));
     EACH_ROW (function, t->functions)
         warms_up &= !only_before[function];
     *wait = warms_up ? *wait : 0;
