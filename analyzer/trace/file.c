@@ -36,10 +36,7 @@ static char *header_problem(const char *path)
     uint32_t id = 0;
     for (int i = 0; i < 4; i++)
         id = id << 8 | header[APPLICATION_ID_AT + i];
-    char *log = format_string("%s-wal", path);
-    bool may_be_in_log = !id && !stat(log, &status);
-    free(log);
-    if (id != CUWHY_APPLICATION_ID && !may_be_in_log)
+    if (id != CUWHY_APPLICATION_ID)
         return copy_string("not a cuwhy trace (an SQLite database of another program)");
     return NULL;
 }
