@@ -10,11 +10,15 @@ static phrase concurrency_phrase(const json_t *process)
 {
     int64_t streams = 0;
     int64_t at_once = 0;
+    bool overlapped = false;
     const json_t *devices = json_object_get(process, "devices");
     EACH_JSON (on, devices) {
         streams += number_of(on, "streams");
         at_once = MAX(at_once, number_of(on, "most_streams_at_once"));
+        overlapped |= number_of(on, "overlapped_ns") > number_of(on, "busy_ns") / 50;
     }
+    if (at_once == 1 && overlapped)
+        return phrase_of("and overlapped within one stream, as a graph's branches do");
     if (streams == 1)
         return phrase_of("all in one stream");
     return phrase_of("and at most %" PRId64 " of %" PRId64 " streams ran at a time%s", at_once,
