@@ -1,0 +1,28 @@
+analyzer_script_tests = \
+	tests/analyzer/test_bad_input.py tests/analyzer/test_fixtures.py \
+	tests/analyzer/test_programs.py tests/analyzer/test_rules.py
+TESTS += $(analyzer_script_tests)
+EXTRA_DIST += $(analyzer_script_tests) tests/analyzer/reporting.py tests/analyzer/synthetic.py \
+	tests/fixtures
+
+if HAVE_CMOCKA
+analyzer_unit_tests = tests/analyzer/test_common tests/analyzer/test_model tests/analyzer/test_replay
+check_PROGRAMS += $(analyzer_unit_tests)
+TESTS += $(analyzer_unit_tests)
+
+ANALYZER_TEST_CPPFLAGS = $(AM_CPPFLAGS) -I$(srcdir)/analyzer $(CMOCKA_CFLAGS)
+ANALYZER_TEST_LIBS = analyzer/libanalyzer.a src/common/libcommon.a $(CMOCKA_LIBS) -lm
+
+tests_analyzer_test_common_SOURCES = tests/analyzer/test_common.c tests/analyzer/unit.h
+tests_analyzer_test_common_CPPFLAGS = $(ANALYZER_TEST_CPPFLAGS)
+tests_analyzer_test_common_LDADD = $(ANALYZER_TEST_LIBS)
+
+tests_analyzer_test_model_SOURCES = tests/analyzer/test_model.c
+tests_analyzer_test_model_CPPFLAGS = $(ANALYZER_TEST_CPPFLAGS)
+tests_analyzer_test_model_LDADD = $(ANALYZER_TEST_LIBS)
+
+tests_analyzer_test_replay_SOURCES = tests/analyzer/test_replay.c \
+	tests/analyzer/random_program.c tests/analyzer/random_program.h
+tests_analyzer_test_replay_CPPFLAGS = $(ANALYZER_TEST_CPPFLAGS)
+tests_analyzer_test_replay_LDADD = $(ANALYZER_TEST_LIBS)
+endif

@@ -1,0 +1,156 @@
+"""The analyzer on recordings of the examples from a real GPU. They get recorded anew, so nothing
+here depends on a figure that varies between runs."""
+
+import shutil
+import sys
+
+import harness
+from reporting import ReportCase, warnings
+
+sys.path.insert(0, str(harness.SOURCE / "examples"))
+import example_checks  # noqa: E402
+
+EXAMPLES = example_checks.load_examples()
+
+
+def fixture(name, form="broken"):
+    return harness.FIXTURES / f"{name}-{form}.db"
+
+
+class Examples(ReportCase):
+    def test_each_recording_gets_its_answer_on_a_sound_footing(self):
+        for example in EXAMPLES:
+            for form in example_checks.FORMS:
+                with self.subTest(example.trace_name(form)):
+                    report = self.report(fixture(example.name, form))
+                    self.assertEqual(example_checks.problems(example, form, report), [])
+                    trace = report["traces"][0]
+                    self.assertLess(abs(trace["replay_error_ns"]), trace["span_ns"] * 0.02)
+                    self.assertLess(trace["unexplained_ns"], trace["span_ns"] * 0.05)
+                    text = self.text("--all", "--streams", fixture(example.name, form))
+                    for finding in report["findings"]:
+                        self.assertIn(f"{finding['severity']}[{finding['rule']}]", text)
+
+    def test_predicted_gains_come_true(self):
+        for example in (each for each in EXAMPLES if each.expect == "warning"):
+            with self.subTest(example.name):
+                broken, fixed = (self.report(fixture(example.name, form))
+                                 for form in example_checks.FORMS)
+                real = (broken["traces"][0]["untraced_span_ns"]
+                        - fixed["traces"][0]["untraced_span_ns"])
+                predicted = (broken["total_gain_ns"] if example.total
+                             else warnings(broken)[0]["gain_ns"])
+                self.assertAlmostEqual(predicted, real, delta=0.3 * real)
+
+
+class Answers(ReportCase):
+    def assert_says(self, name, *phrases):
+        text = self.text(fixture(name))
+        for phrase in phrases:
+            self.assertIn(phrase, text)
+
+    def test_why_the_first_stream_ran_alone(self):
+        self.assert_says("lazy-load", "warning[lazy-load]", "CUDA_MODULE_LOADING=EAGER", "warm up",
+                         "Kernels in one stream never overlap each other")
+
+    def test_why_a_pipeline_with_events_stalls(self):
+        self.assert_says("event-pipeline", "cudaEventSynchronize halts the host",
+                         "cudaStreamWaitEvent", "reuse streams")
+
+    def test_who_owns_the_one_stream(self):
+        self.assert_says("array-library", "The stream belongs to libminiarray.so",
+                         "as far as its pointers show it forms 4 independent chains",
+                         "a stream for each independent chain would save")
+
+    def test_where_the_children_are(self):
+        self.assert_says("thrust-device", "ran serially", "par_nosync.on(stream)")
+        self.assert_says("thrust-host", "--> thrust-host.cu:", "made inside Thrust")
+        self.assert_says("device-launch", "of it inferred", "not as idle time")
+
+    def test_what_is_pageable(self):
+        for name in "pageable-copy", "pageable-upload":
+            self.assert_says(name, "Static, stack and malloc memory are all pageable",
+                             "Pinning orders nothing", "after the fix", "█")
+
+    def test_fixes_that_pay_only_together(self):
+        self.assert_says("hidden-pair", "with: implicit-sync at", "with: pageable-copy at")
+
+    def test_harmless_notes_are_hidden(self):
+        self.assertNotIn("[pageable-copy]", self.text(fixture("tiny-uploads")))
+        self.assert_says("tiny-uploads", "--all shows")
+
+
+class Streams(ReportCase):
+    def test_creators_work_and_waits(self):
+        path = fixture("event-pipeline", "fixed")
+        text = self.text("--streams", path)
+        self.assertRegex(text, r"stream 3: blocking, priority 0, device 0, created at \S+:\d+")
+        self.assertRegex(text, r"1 × upload at event-pipeline\.cu:\d+")
+        self.assertIn("waits for stream 1's event from event-pipeline.cu:", text)
+        self.assertNotIn("'s event", self.text(path))
+        streams = [each for each in self.report(path)["traces"][0]["streams"] if each["kernels"]]
+        for earlier, later in zip(streams, streams[2:10]):
+            self.assertEqual([wait["stream"] for wait in later["waits"] if wait["kind"] == "event"],
+                             [earlier["stream"]] * 2)
+
+    def test_a_graph_runs_its_nodes_along_its_edges(self):
+        trace = self.report(fixture("graph-branches"))["traces"][0]
+        # Six launches of a diamond: the captured calls ran nothing, and one branch is off the path.
+        self.assertEqual(trace["kernels"], 6 * 4)
+        self.assertEqual(sum(each["released_by"].get("graph", 0) for each in trace["streams"]), 18)
+        self.assertEqual(trace["critical_path"]["released_by"]["graph"], 6 * 2)
+        self.assertGreater(trace["devices"][0]["overlapped_ns"], trace["span_ns"] / 4)
+        self.assertIn("overlapped within one stream", self.text(fixture("graph-branches")))
+
+    def test_the_shim_alone_says_what_is_absent(self):
+        path = fixture("capture", "shim-only")
+        report = self.report(path)
+        trace = report["traces"][0]
+        self.assertEqual([trace["kernels"], trace["span_ns"], report["total_gain_ns"]], [None] * 3)
+        self.assertIn(("pageable-copy", None),
+                      [(each["rule"], each["gain_ns"]) for each in report["findings"]])
+        self.assertIn("CUPTI was switched off, so the trace has no GPU times", self.text(path))
+
+
+class Border(ReportCase):
+    def cause(self, name, *options):
+        return warnings(self.report(*options, fixture(name)))[0]["sites"][0]
+
+    def test_mine_moves_the_blame_into_a_library(self):
+        self.assertEqual(self.cause("thrust-host")["library"], "Thrust")
+        self.assertIn("/thrust/", self.cause("thrust-host", "--mine", "thrust")["file"])
+
+    def test_library_moves_the_blame_to_the_caller(self):
+        def creator(*options):
+            trace = self.report(*options, fixture("host-wait"))["traces"][0]
+            return next(each["creator"] for each in trace["streams"] if each["creator"])
+
+        self.assertTrue(creator()["file"].endswith("example.cuh"))
+        moved = creator("--library", "*.cuh")
+        self.assertTrue(moved["file"].endswith("host-wait.cu"))
+        self.assertEqual(moved["library"], "example.cuh")
+
+
+class SeveralTraces(ReportCase):
+    def test_a_folder_stands_for_its_traces(self):
+        names = "host-wait", "lazy-load"
+        paths = [shutil.copy(fixture(name), self.scratch) for name in names]
+        (self.scratch / "notes.txt").write_text("not a trace")
+        report = self.report(self.scratch)
+        self.assertEqual(report, self.report(*paths))
+        self.assertEqual([trace["path"] for trace in report["traces"]], paths)
+        self.assertEqual({each["rule"] for each in warnings(report)}, set(names))
+        self.assertEqual(report["total_gain_ns"],
+                         max(self.report(path)["total_gain_ns"] for path in paths))
+        self.assertIn("in: 1 of 2 processes", self.text(self.scratch))
+
+    def test_a_finding_that_processes_share_is_one(self):
+        path = fixture("host-wait")
+        alone, = warnings(self.report(path))
+        merged, = warnings(self.report(path, shutil.copy(path, self.scratch)))
+        self.assertEqual((merged["id"], merged["gain_ns"], merged["count"]),
+                         (alone["id"], alone["gain_ns"], 2 * alone["count"]))
+
+
+if __name__ == "__main__":
+    harness.main()

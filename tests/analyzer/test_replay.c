@@ -1,0 +1,178 @@
+/* What must hold of every replay, tried on seeded random programs and edit plans. */
+#include "unit.h"
+
+#include "model/replay.h"
+#include "random_program.h"
+
+enum { PROGRAMS = 2000, PLANS = 5 }; /* the first plan is empty */
+
+typedef struct {
+    const random_program *program;
+    const trace *t;
+    const replay *r;
+    uint64_t number;
+} trial;
+
+#define REQUIRE(at, condition, a, b) \
+    do { \
+        if (!(condition)) \
+            fail_msg("program %d, at %u and %u: %s", (int)(at)->number, a, b, #condition); \
+    } while (0)
+
+static nanos start_of(const trial *at, uint32_t op)
+{
+    return at->r->start[at->r->graph->node_of_op[op]];
+}
+
+static nanos end_of(const trial *at, uint32_t op)
+{
+    return at->r->end[at->r->graph->node_of_op[op]];
+}
+
+static void check_finished(const trial *at)
+{
+    for (uint32_t index = 1; index < node_count(at->r->graph); index++)
+        REQUIRE(at, at->r->start[index] != NO_TIME && at->r->start[index] <= at->r->end[index],
+                index, index);
+    EACH_ROW (index, at->t->calls)
+        REQUIRE(at, at->r->call_end[index] != NO_TIME, index, index);
+}
+
+static void check_edges(const trial *at)
+{
+    const replay *r = at->r;
+    for (uint32_t index = 1; index < node_count(r->graph); index++)
+        EACH_EDGE (e, r->graph, index)
+            REQUIRE(at, r->start[index] >= (follows_start(e->kind) ? r->start : r->end)[e->source],
+                    e->source, index);
+}
+
+static bool writes(const memory_access *access)
+{
+    return access->mode == ACCESS_WRITE || (access->mode == ACCESS_ARGUMENT && !access->parameter);
+}
+
+static bool may_conflict(const trace *t, uint32_t earlier, uint32_t later)
+{
+    EACH_ACCESS (a, t, &t->calls.items[earlier])
+        EACH_ACCESS (b, t, &t->calls.items[later])
+            if (a->allocation == b->allocation && (writes(a) || writes(b)) &&
+                (!a->bytes || !b->bytes || a->address == b->address))
+                return true;
+    return false;
+}
+
+/* Goes by the program's own record of its order, and not by the model's conflicts. Only a plan
+ * brings in order by buffer; without one, a hand-off between threads too quick to infer is lost. */
+static void check_conflicts(const trial *at)
+{
+    if (at->r->graph != &at->r->edited)
+        return;
+    EACH_ROW (later, at->t->ops) {
+        uint32_t second = at->t->ops.items[later].call;
+        for (uint32_t earlier = 1; earlier < later; earlier++) {
+            uint32_t first = at->t->ops.items[earlier].call;
+            if (at->program->follows[second] & CALL_BIT(first) &&
+                may_conflict(at->t, first, second))
+                REQUIRE(at, end_of(at, earlier) <= start_of(at, later), first, second);
+        }
+    }
+}
+
+/* A kernel that has started holds all of its last wave, unless it is the one still being placed. */
+static uint64_t threads_held(const trace *t, uint32_t op)
+{
+    const kernel_shape *shape = &t->shapes.items[t->ops.items[op].shape];
+    return (shape->blocks * shape->threads - 1) % ((uint64_t)PROGRAM_SMS * PROGRAM_THREADS_PER_SM) +
+           1;
+}
+
+static void check_capacity(const trial *at)
+{
+    EACH_ROW (op, at->t->ops) {
+        operation_kind kind = at->t->ops.items[op].kind;
+        uint64_t threads = 0;
+        EACH_ROW (other, at->t->ops) {
+            if (other == op || at->t->ops.items[other].kind != kind ||
+                start_of(at, other) > start_of(at, op) || end_of(at, other) <= start_of(at, op))
+                continue;
+            REQUIRE(at, !is_copy(kind), other, op);
+            if (kind == OP_KERNEL && start_of(at, other) < start_of(at, op))
+                threads += threads_held(at->t, other);
+        }
+        REQUIRE(at, threads < (uint64_t)PROGRAM_SMS * PROGRAM_THREADS_PER_SM, op, op);
+    }
+}
+
+/* The edits that some rule may give such a call. */
+static edit_set possible_edits(const call *c)
+{
+    switch (c->kind) {
+    case CALL_LAUNCH:
+        return EDIT_MOVED | EDIT_PRELOADED | EDIT_MORE_QUEUES | EDIT_SPLIT | EDIT_GRAPHED;
+    case CALL_COPY:
+    case CALL_COPY_ASYNC:
+        return EDIT_ASYNC | EDIT_PINNED | EDIT_MOVED | EDIT_SPLIT;
+    case CALL_HOST_FUNCTION:
+        return EDIT_OFF_STREAM | EDIT_MOVED;
+    case CALL_EVENT_RECORD:
+    case CALL_STREAM_WAIT_EVENT:
+        return EDIT_MOVED;
+    case CALL_FREE:
+        return EDIT_REMOVED;
+    default:
+        return EDIT_NO_WAIT | EDIT_NO_TRIM;
+    }
+}
+
+static void for_each_replay(void (*check)(const trial *))
+{
+    for (uint64_t number = 0; number < PROGRAMS; number++) {
+        uint64_t seed = number << 32;
+        random_program program;
+        random_program_build(&program, &seed);
+        model m;
+        model_build(&m, &program.t, &(code_border){0});
+        for (int lap = 0; lap <= PLANS; lap++) {
+            edit_set plan[PROGRAM_CALLS + 1] = {0};
+            EACH_ROW (index, program.t.calls)
+                plan[index] = random_below(&seed, lap > 1 ? 1 << 16 : 1) &
+                              (possible_edits(&program.t.calls.items[index]) | EDIT_PREFETCHED);
+            replay r;
+            replay_run(&r, &m, lap ? plan : NULL);
+            check(&(trial){&program, &program.t, &r, number});
+            replay_free(&r);
+        }
+        model_free(&m);
+        trace_free(&program.t);
+    }
+}
+
+TEST(every_node_and_call_finishes)
+{
+    for_each_replay(check_finished);
+}
+
+TEST(no_edge_is_broken)
+{
+    for_each_replay(check_edges);
+}
+
+TEST(ordered_conflicts_stay_ordered)
+{
+    for_each_replay(check_conflicts);
+}
+
+TEST(engines_and_sms_are_never_overfull)
+{
+    for_each_replay(check_capacity);
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {cmocka_unit_test(every_node_and_call_finishes),
+                                       cmocka_unit_test(no_edge_is_broken),
+                                       cmocka_unit_test(ordered_conflicts_stay_ordered),
+                                       cmocka_unit_test(engines_and_sms_are_never_overfull)};
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
