@@ -1,12 +1,11 @@
 #include "trace/trace.h"
 
+/* clang-format off */
 #define TABLES(X) \
-    X(calls) \
-    X(ops) \
-    X(devices) \
-    X(contexts) X(threads) X(apis) X(streams) X(events) X(allocations) X(accesses) X(access_sets) \
-        X(modules) X(frames) X(stacks) X(functions) X(shapes) X(overheads) X(graph_nodes) \
-            X(graph_sources)
+    X(calls) X(ops) X(devices) X(contexts) X(threads) X(apis) X(streams) X(events) X(allocations) \
+    X(accesses) X(access_sets) X(modules) X(frames) X(stacks) X(functions) X(shapes) X(overheads) \
+    X(graph_nodes) X(graph_sources)
+/* clang-format on */
 
 void trace_begin(trace *t)
 {

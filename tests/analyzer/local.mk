@@ -6,7 +6,8 @@ EXTRA_DIST += $(analyzer_script_tests) tests/analyzer/reporting.py tests/analyze
 	tests/fixtures
 
 if HAVE_CMOCKA
-analyzer_unit_tests = tests/analyzer/test_common tests/analyzer/test_model tests/analyzer/test_replay
+analyzer_unit_tests = \
+	tests/analyzer/test_common tests/analyzer/test_model tests/analyzer/test_replay
 check_PROGRAMS += $(analyzer_unit_tests)
 TESTS += $(analyzer_unit_tests)
 
