@@ -6,13 +6,13 @@
 #include "model/usage.h"
 
 /* In the order in which they get to claim a call. */
+/* clang-format off */
 #define RULES(X) \
-    X(launch_blocking) \
-    X(blocking_copy) \
-    X(pageable_copy) \
-    X(default_stream) X(implicit_sync) X(alloc_churn) X(lazy_load) X(host_wait) X(host_callback) \
-        X(queue_aliasing) X(queue_full) X(single_stream) X(launch_bound) X(host_bound) \
-            X(device_full) X(copy_engine) X(device_launch)
+    X(launch_blocking) X(blocking_copy) X(pageable_copy) X(default_stream) X(implicit_sync) \
+    X(alloc_churn) X(lazy_load) X(host_wait) X(host_callback) X(queue_aliasing) \
+    X(queue_full) X(single_stream) X(launch_bound) X(host_bound) X(device_full) \
+    X(copy_engine) X(device_launch)
+/* clang-format on */
 
 typedef enum { SEVERITY_NOTE, SEVERITY_WARNING, SEVERITY_ERROR } severity;
 typedef enum { CONFIDENCE_OBSERVED, CONFIDENCE_PROVEN, CONFIDENCE_INFERRED } confidence;
