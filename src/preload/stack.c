@@ -4,19 +4,21 @@
 #include "cuwhy/stack_record.h"
 #include "preload/basics.h"
 #include "preload/producer.h"
+#include "preload/python/frames.h"
 #include "preload/sent.h"
 
 #include <dlfcn.h>
 #include <execinfo.h>
 #include <string.h>
 
-enum { MAX_DEPTH = 128, MAX_HIDDEN = 16 };
+enum { MAX_DEPTH = 128, MAX_HIDDEN = 16, REACH_BITS = 12 };
 
 typedef int (*unwinder)(void **addresses, int capacity);
 
 typedef struct {
-    uint64_t addresses[MAX_DEPTH];
+    uint64_t addresses[MAX_DEPTH + MAX_PYTHON_DEPTH]; /* with room for the record's Python keys */
     uint32_t depth;
+    uint64_t hash;
 } native_stack;
 
 static _Atomic unwinder unwind;
@@ -26,6 +28,10 @@ static struct {
 
 /* The loader's count of dlcloses, after each of which an address may mean something else. */
 static _Atomic uint64_t unloads;
+
+/* By innermost Python frame, the most native frames that it has taken to reach the interpreter.
+ * Unwinding is the dearest part of a stack, and what lies beyond is not wanted. */
+static _Atomic uint8_t reach[1 << REACH_BITS];
 
 void load_unwinder(void)
 {
@@ -39,6 +45,7 @@ void load_unwinder(void)
     unwinder found = library ? (unwinder)dlsym(library, "unw_backtrace") : NULL;
     if (!found)
         dlerror();
+    find_global_python();
     unwind = found ? found : backtrace;
 }
 
@@ -92,38 +99,85 @@ static uint64_t key_of(uint64_t hash)
     return mix(hash, atomic_load_explicit(&unloads, memory_order_relaxed));
 }
 
-static uint64_t define_stack(native_stack *stack, uint64_t hash)
+static uint64_t define_stack(native_stack *stack, const python_stack *script, uint64_t hash)
 {
     dl_iterate_phdr(define_module, stack);
-    stack_record record = {.key = key_of(hash), .depth = stack->depth};
+    for (uint32_t i = 0; i < script->depth; i++)
+        stack->addresses[stack->depth + i] = script->frames[i].key;
+    stack_record record = {
+        .key = key_of(hash), .depth = stack->depth, .python_depth = script->depth};
     if (!send_record(RECORD_STACK, &record, offsetof(stack_record, addresses), stack->addresses,
-                     stack->depth * sizeof stack->addresses[0]))
+                     (stack->depth + script->depth) * sizeof stack->addresses[0]))
         return 0;
     mark_sent(record.key);
     return record.key;
 }
 
-uint64_t current_stack(void)
+/* Keeps the frames inside the first that is in `boundary`. Returns the limit that reaches that
+ * one, or 0 if this limit did not. */
+static int capture_native(native_stack *stack, int limit, address_span boundary)
 {
-    unwinder walk = unwind;
-    if (!walk)
-        return 0;
     void *frames[MAX_DEPTH + MAX_HIDDEN];
-    int count = walk(frames, COUNT_OF(frames));
+    int count = unwind(frames, limit);
 
     address_span own = {own_code.low, own_code.high}, cupti = {cupti_code.low, cupti_code.high};
-    native_stack stack;
     uint64_t hash = KEY_STACK;
-    stack.depth = 0;
-    for (int i = 0; i < count && stack.depth < MAX_DEPTH; i++) {
+    uint32_t depth = 0;
+    int i = 0;
+    for (; i < count && !span_holds(boundary, (uintptr_t)frames[i]); i++) {
         uintptr_t address = (uintptr_t)frames[i];
-        if (!span_holds(own, address) && !span_holds(cupti, address)) {
-            stack.addresses[stack.depth++] = address;
+        if (depth < MAX_DEPTH && !span_holds(own, address) && !span_holds(cupti, address)) {
+            stack->addresses[depth++] = address;
             hash = mix(hash, address);
         }
     }
-    if (!stack.depth)
+    stack->depth = depth;
+    stack->hash = hash;
+    return i < count ? i + 1 : 0;
+}
+
+static void capture_inside_python(native_stack *stack, const interpreter *python, uint64_t site)
+{
+    _Atomic uint8_t *known = &reach[site >> (64 - REACH_BITS)];
+    int limit = atomic_load_explicit(known, memory_order_relaxed);
+    if (limit && (capture_native(stack, limit, python->binary) || limit == MAX_DEPTH + MAX_HIDDEN))
+        return;
+    limit = capture_native(stack, MAX_DEPTH + MAX_HIDDEN, python->binary);
+    atomic_store_explicit(known, limit ? limit : MAX_DEPTH + MAX_HIDDEN, memory_order_relaxed);
+}
+
+static uint64_t capture(const interpreter *python, native_stack *stack, python_stack *script)
+{
+    script->depth = 0;
+    if (python && capture_python_frames(python, script))
+        capture_inside_python(stack, python, script->frames[0].key);
+    else
+        capture_native(stack, MAX_DEPTH + MAX_HIDDEN, (address_span){0, 0});
+    uint64_t hash = stack->hash;
+    for (uint32_t i = 0; i < script->depth; i++)
+        hash = mix(hash, script->frames[i].key);
+    return hash;
+}
+
+uint64_t current_stack(void)
+{
+    if (!unwind)
+        return 0;
+    const interpreter *python = readable_python;
+    native_stack stack;
+    python_stack script;
+    uint64_t hash = capture(python, &stack, &script);
+    if (!stack.depth && !script.depth)
         return 0;
     uint64_t key = key_of(hash);
-    return was_sent(key) ? key : define_stack(&stack, hash);
+    if (was_sent(key))
+        return key;
+
+    /* The first call through an interpreter that came late always has a new stack. */
+    if (!python && find_loaded_python()) {
+        python = readable_python;
+        hash = capture(python, &stack, &script);
+    }
+    report_python();
+    return define_python_frames(python, &script) ? define_stack(&stack, &script, hash) : 0;
 }

@@ -1,4 +1,5 @@
-/* Call stacks, as keys. The writer gives the addresses their names. */
+/* Call stacks, as keys. The writer gives the addresses their names. Under a Python frame, a stack
+ * is the native frames inside the interpreter's innermost, and then Python's. */
 #ifndef CUWHY_PRELOAD_STACK_H
 #define CUWHY_PRELOAD_STACK_H
 

@@ -11,6 +11,7 @@
 typedef struct code_location {
     module *file;    /* or NULL */
     uint64_t offset; /* of the return address */
+    bool is_python;  /* then it has one frame, and no file or offset */
     source_frames frames;
     atomic_bool resolved; /* until then, the frames are the resolver's */
     int64_t first_frame;  /* the id of frames[0], or 0 before it is written; the others follow */

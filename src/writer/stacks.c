@@ -21,6 +21,7 @@ void stacks_free(stack_table *stacks)
     map_free_with(&stacks->locations, free_location);
     map_free_with(&stacks->by_content, free);
     map_free(&stacks->by_key);
+    map_free(&stacks->python_frames);
     map_free(&stacks->nodes);
     free(stacks->all.items);
 }
@@ -42,18 +43,50 @@ static code_location *location_of(stack_table *stacks, uint64_t address)
     return location;
 }
 
-void stacks_define(stack_table *stacks, const stack_record *record)
+/* Many keys may lead to one location, since a key stands for an instruction. */
+static void define_python_frame(stack_table *stacks, const python_frame_record *record)
 {
-    if (!record->depth || !record->key) {
-        map_remove(&stacks->by_key, record->key);
+    if (record->line <= 0) {
+        map_remove(&stacks->python_frames, record->key);
         return;
     }
-    call_stack *stack = allocate_zeroed(1, sizeof *stack + record->depth * sizeof(code_location *));
-    stack->depth = record->depth;
+    const char *function = record->text;
+    const char *file = function + strlen(function) + 1;
+    uint64_t key = hash_mix(hash_text(record->line, function), hash_text(0, file));
+    code_location *location = map_get_pointer(&stacks->locations, key);
+    if (!location) {
+        location = NEW_ARRAY(code_location, 1);
+        location->is_python = true;
+        location->resolved = true;
+        PUSH(location->frames, (source_frame){*function ? copy_string(function) : NULL,
+                                              *file ? copy_string(file) : NULL, record->line});
+        map_put_pointer(&stacks->locations, key, location);
+    }
+    map_put_pointer(&stacks->python_frames, record->key, location);
+}
+
+void stacks_define(stack_table *stacks, const stack_record *record)
+{
+    if (record->depth == PYTHON_FRAME_MARK) {
+        define_python_frame(stacks, (const python_frame_record *)record);
+        return;
+    }
+    size_t count = record->key ? (size_t)record->depth + record->python_depth : 0;
+    call_stack *stack = allocate_zeroed(1, sizeof *stack + count * sizeof(code_location *));
     uint64_t content = 0;
-    for (uint32_t i = 0; i < stack->depth; i++) {
-        stack->locations[i] = location_of(stacks, record->addresses[i]);
-        content = hash_mix(content, (uintptr_t)stack->locations[i]);
+    for (size_t i = 0; i < count; i++) {
+        code_location *location =
+            i < record->depth ? location_of(stacks, record->addresses[i])
+                              : map_get_pointer(&stacks->python_frames, record->addresses[i]);
+        if (location) {
+            stack->locations[stack->depth++] = location;
+            content = hash_mix(content, (uintptr_t)location);
+        }
+    }
+    if (!stack->depth) {
+        free(stack);
+        map_remove(&stacks->by_key, record->key);
+        return;
     }
     call_stack *known = map_get_pointer(&stacks->by_content, content);
     if (known) {
@@ -81,9 +114,11 @@ static void write_frames(stack_table *stacks, code_location *location)
     }
     location->first_frame = stacks->frame_count + 1;
     EACH (frame, location->frames)
-        database_run(stacks->db, "INSERT INTO frames VALUES (?, 'native', ?, ?, ?, ?, ?)", "iiitti",
-                     ++stacks->frame_count, file ? file->id : NO_VALUE, (int64_t)location->offset,
-                     frame->function, frame->file, nonzero(frame->line));
+        database_run(stacks->db, "INSERT INTO frames VALUES (?, ?, ?, ?, ?, ?, ?)", "itiitti",
+                     ++stacks->frame_count, location->is_python ? "python" : "native",
+                     file ? file->id : NO_VALUE,
+                     location->is_python ? NO_VALUE : (int64_t)location->offset, frame->function,
+                     frame->file, nonzero(frame->line));
 }
 
 static int64_t node_of(stack_table *stacks, int64_t caller, int64_t frame)

@@ -20,7 +20,7 @@ typedef struct {
     const module_table *modules;
     resolver worker;
     batch *rows;
-    map by_key, by_content, locations, nodes;
+    map by_key, by_content, locations, python_frames, nodes;
     VECTOR(call_stack *) all;
     size_t written; /* a prefix of all */
     int64_t module_count, frame_count;

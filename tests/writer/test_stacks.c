@@ -94,6 +94,44 @@ static void a_new_module_replaces_the_old_for_later_stacks(void **state)
                 "-|5000; /absent/a.so|10; /absent/b.so|110");
 }
 
+static void define_python_frame(uint64_t key, const char *function, const char *file, int line)
+{
+    char text[64];
+    int length = snprintf(text, sizeof text, "%s%c%s", function, '\0', file);
+    send_record(RECORD_STACK,
+                &(python_frame_record){.key = key, .mark = PYTHON_FRAME_MARK, .line = line},
+                sizeof(python_frame_record), text, (size_t)length + 1);
+}
+
+static void python_frames_follow_native_ones(void **state)
+{
+    define_python_frame(1, "step", "/a.py", 7);
+    define_python_frame(2, "lineless", "/a.py", 0);
+    define_python_frame(3, "step", "/a.py", 7);
+    define_python_frame(4, "", "", 9);
+    const uint64_t entries[] = {5000, 1, 2, 3, 99, 4};
+    send_record(RECORD_STACK, &(stack_record){.key = 1, .depth = 1, .python_depth = 5},
+                sizeof(stack_record), entries, sizeof entries);
+    enter_call(1, CALL_LAUNCH, 1);
+    assert_rows("SELECT language, function, file, line, offset FROM stack_frames ORDER BY depth",
+                "native|-|-|-|5000; python|step|/a.py|7|-; python|step|/a.py|7|-; python|-|-|9|-");
+    assert_rows("SELECT count(*) FROM frames", "3");
+}
+
+static void truncated_records_are_unsound(void **state)
+{
+    uint64_t storage[5] = {0};
+    stack_record *stack = (stack_record *)storage;
+    stack->depth = stack->python_depth = 1;
+    assert_true(stack_is_sound(stack, sizeof storage));
+    assert_false(stack_is_sound(stack, sizeof storage - 8));
+    stack->depth = PYTHON_FRAME_MARK;
+    memcpy(stack->addresses, "f\0abcdef", 9);
+    assert_true(stack_is_sound(stack, sizeof storage));
+    assert_false(stack_is_sound(stack, sizeof storage - 8));
+    assert_false(stack_is_sound(stack, sizeof *stack));
+}
+
 static void nameless_kernels_are_named_by_their_host_function(void **state)
 {
     dl_iterate_phdr(define_program, NULL);
@@ -163,6 +201,8 @@ int main(void)
     const struct CMUnitTest tests[] = {
         TRACE_TEST(inlined_frames_get_their_own_lines),
         TRACE_TEST(a_new_module_replaces_the_old_for_later_stacks),
+        TRACE_TEST(python_frames_follow_native_ones),
+        cmocka_unit_test(truncated_records_are_unsound),
         TRACE_TEST(nameless_kernels_are_named_by_their_host_function),
         cmocka_unit_test(gaps_between_symbols_belong_to_none),
         TRACE_TEST(each_site_warns_once),

@@ -1,0 +1,126 @@
+#include "preload/python/autograd.h"
+
+#include "preload/basics.h"
+#include "preload/python/peek.h"
+#include "preload/python/source.h"
+
+#include <dlfcn.h>
+#include <execinfo.h>
+#include <stdlib.h>
+#include <sys/prctl.h>
+
+#define ENGINE_THREAD_NAME "pt_autograd_"
+#define ENGINE_THREAD_SYMBOL "6Engine11thread_init"
+
+enum { MAX_THREADS = 1024, MAX_PATIENCE = 1024, OUTER_FRAMES = 8 };
+
+/* A snapshot of the waiting thread. It is taken with fault-proof reads, and serves for as long as
+ * its trail is unchanged: in a training loop, for every step. */
+typedef struct {
+    python_stack stack;
+    walk_trail trail; /* empty if there is no snapshot */
+    bool of_main_thread;
+    uint32_t calls_to_skip, patience; /* a search is too slow to fail on every call */
+} snapshot;
+
+static THREAD_LOCAL bool thread_examined;
+static THREAD_LOCAL snapshot *waiter; /* never freed: the engine's threads last to the end */
+
+static bool is_engine_thread(void)
+{
+    char name[16] = "";
+    if (prctl(PR_GET_NAME, name) ||
+        strncmp(name, ENGINE_THREAD_NAME, strlen(ENGINE_THREAD_NAME)) != 0)
+        return false;
+    /* The name is not enough, since the threads that this one starts inherit it. */
+    void *frames[256];
+    int count = backtrace(frames, COUNT_OF(frames));
+    for (int i = count - 1; i >= 0 && i >= count - OUTER_FRAMES; i--) {
+        Dl_info found;
+        if (dladdr(frames[i], &found) && found.dli_sname &&
+            strstr(found.dli_sname, ENGINE_THREAD_SYMBOL))
+            return true;
+    }
+    return false;
+}
+
+static bool calls_the_engine(const interpreter *python, const python_stack *stack)
+{
+    python_source source;
+    return stack->depth && read_source(python, &stack->frames[0], &source) &&
+           !strcmp(source.function, "_engine_run_backward");
+}
+
+/* 0 if there is none, or more than one: nothing says which of them the engine is serving. */
+static uintptr_t find_waiting_thread(const interpreter *python, snapshot *taken)
+{
+    uintptr_t state = python->main_interpreter(), own = python->this_thread(), waiting = 0;
+    uintptr_t thread = state ? python->first_thread(state) : 0, next = 0;
+    for (int i = 0; thread && i < MAX_THREADS; i++, thread = next) {
+        if (!peek(&next, thread + THREAD_NEXT, sizeof next))
+            return 0;
+        if (thread == own || !walk_carefully(python, thread, 1, &taken->stack, NULL) ||
+            !calls_the_engine(python, &taken->stack))
+            continue;
+        if (waiting)
+            return 0;
+        waiting = thread;
+        taken->of_main_thread = !next; /* the list ends with the oldest */
+    }
+    return waiting;
+}
+
+static bool take_snapshot(const interpreter *python, snapshot *taken)
+{
+    uintptr_t thread = find_waiting_thread(python, taken);
+    return thread &&
+           walk_carefully(python, thread, MAX_PYTHON_DEPTH, &taken->stack, &taken->trail) &&
+           calls_the_engine(python, &taken->stack);
+}
+
+/* Follows no pointer, and reads a word only once those before it have shown that it is in use.
+ * The first is in the thread's state, which for any thread but the main one may be gone. */
+static bool is_current(const snapshot *taken)
+{
+    const walk_trail *trail = &taken->trail;
+    for (uint32_t i = 0; i < trail->count; i++) {
+        uint64_t value;
+        if (i || taken->of_main_thread)
+            value = word_at((const char *)trail->words[i].address, 0);
+        else if (!peek(&value, trail->words[i].address, sizeof value))
+            return false;
+        if (value != trail->words[i].value)
+            return false;
+    }
+    return trail->count;
+}
+
+const python_stack *frames_awaiting_backward(const interpreter *python)
+{
+    if (!thread_examined) {
+        thread_examined = true;
+        waiter = is_engine_thread() ? calloc(1, sizeof *waiter) : NULL;
+    }
+    snapshot *taken = waiter;
+    if (!taken)
+        return NULL;
+    if (python->is_finalizing()) {
+        taken->trail.count = 0;
+        return NULL;
+    }
+    if (is_current(taken))
+        return &taken->stack;
+    if (taken->calls_to_skip) {
+        taken->calls_to_skip--;
+        return NULL;
+    }
+    if (take_snapshot(python, taken)) {
+        taken->patience = 0;
+        return &taken->stack;
+    }
+    taken->trail.count = 0;
+    taken->calls_to_skip = taken->patience / 4;
+    if (taken->patience < MAX_PATIENCE)
+        taken->patience++;
+    return NULL;
+}
