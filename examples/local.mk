@@ -12,7 +12,9 @@ EXAMPLES = \
 	examples/implicit-sync-host examples/launch-blocking examples/launch-bound \
 	examples/lazy-load examples/memory-bound examples/pageable-copy examples/pageable-upload \
 	examples/queue-aliasing examples/queue-full examples/single-stream examples/thrust-device \
-	examples/thrust-host examples/tiny-uploads
+	examples/thrust-host examples/tiny-uploads \
+	examples/histogram-memset examples/pool-trim examples/progress-log examples/round-trip \
+	examples/worker-frees
 example_headers = examples/example.cuh examples/kernels.cuh
 
 EXTRA_DIST += $(EXAMPLES:=.cu) $(example_headers) examples/miniarray.cu examples/miniarray.cuh \
