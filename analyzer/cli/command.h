@@ -24,7 +24,7 @@ struct option_row {
     const char *variable; /* the environment variable of the same meaning, if any */
 };
 
-enum { MAX_OPTION_TABLES = 4 };
+enum { MAX_OPTION_TABLES = 5 };
 
 typedef struct {
     const char *name;

@@ -5,18 +5,23 @@
 #include "cli/report_flags.h"
 #include "cli/trace_folder.h"
 #include "cli/tracer.h"
+#include "common/text.h"
 #include "cuwhy/settings.h"
 
 #include <stdio.h>
 #include <string.h>
 
-static bool no_report;
+static bool no_report, always_report;
 
 static const option_row own_options[] = {
     {.name = "no-report",
      .help = "only record, and name the traces",
      .take = take_flag,
      .target = &no_report},
+    {.name = "report",
+     .help = "report even as one rank of several",
+     .take = take_flag,
+     .target = &always_report},
     {0},
 };
 
@@ -34,8 +39,20 @@ static void export_globs(const char *variable, glob_list globs)
     free(joined);
 }
 
+static void avoid_read_only_directory(void)
+{
+    int error = getenv(SETTING_OUTPUT) ? 0 : try_writing_in(".");
+    const char *spare = spare_trace_folder();
+    if (!error || strchr(spare, '%') || try_writing_in(spare))
+        return;
+    complain("cannot write in the working directory (%s), so traces go to %s", strerror(error),
+             spare);
+    setenv(SETTING_OUTPUT, spare, 1);
+}
+
 static bool prepare_output(void)
 {
+    avoid_read_only_directory();
     anchor_output_name();
     char *folder = trace_folder();
     int error = try_writing_in(folder);
@@ -65,8 +82,52 @@ static char *prepare_environment(const report_options *options)
     return scratch;
 }
 
-static void report_on(trace_list *traces, const report_options *options)
+/* A batch script has a rank and SLURM_NTASKS too, but only a task of srun has a step. */
+static bool is_one_rank_of_several(void)
 {
+    static const char *const sizes[] = {"WORLD_SIZE", "OMPI_COMM_WORLD_SIZE", "PMI_SIZE",
+                                        "SLURM_STEP_NUM_TASKS", NULL};
+    long rank = process_rank(), size = first_count_among(sizes);
+    return rank > 0 || (rank == 0 && (size > 1 || (size < 0 && getenv("PMIX_RANK"))));
+}
+
+static void sum_up_rank(const trace_list *traces)
+{
+    if (!traces->paths.count) {
+        complain("rank %ld: no trace, since no process used CUDA", process_rank());
+        return;
+    }
+    const char *path = traces->paths.items[0];
+    char *more =
+        traces->paths.count > 1 ? format_string(" and %zu more", traces->paths.count - 1) : NULL;
+    complain("rank %ld: wrote %s%s; for all ranks, run 'cuwhy report %.*s'", process_rank(), path,
+             more ? more : "", (int)(base_name(path) - path), path);
+    free(more);
+}
+
+/* Only writers on this node can reach the manifest. */
+static bool may_span_nodes(const char *program)
+{
+    static const char *const nodes[] = {"SLURM_JOB_NUM_NODES", NULL};
+    const char *name = base_name(program);
+    return !strcmp(name, "srun") ||
+           (first_count_among(nodes) > 1 && (!strcmp(name, "mpirun") || !strcmp(name, "mpiexec")));
+}
+
+static void report_on(trace_list *traces, const report_options *options, const char *program)
+{
+    if (!always_report && is_one_rank_of_several()) {
+        sum_up_rank(traces);
+        return;
+    }
+    if (may_span_nodes(program)) {
+        char *folder = trace_folder();
+        complain("traces from other nodes are left out here; for all, run 'cuwhy report %s'",
+                 folder);
+        free(folder);
+        if (!traces->paths.count)
+            return;
+    }
     if (!traces->paths.count) {
         complain("no trace: no process used CUDA (if one did, run 'cuwhy doctor')");
         return;
@@ -103,7 +164,7 @@ static int execute(char **program, size_t count)
     release_signals();
 
     if (end.started)
-        report_on(&traces, options);
+        report_on(&traces, options, program[0]);
     trace_list_free(&traces);
     return end_like(end);
 }
@@ -115,9 +176,9 @@ const command run_command = {
     .description = "Traces every process of COMMAND that uses CUDA, then reports on stderr.\n"
                    "The command keeps its input, output, signals and exit status.\n",
     .examples = "  cuwhy run ./app --size 4096\n"
-                "  cuwhy run --streams -- python train.py\n"
-                "  mpirun -n 4 cuwhy run --no-report -o 'traces/%h-%p.db' ./solver\n",
-    .options = {tracer_flags, report_flags, own_options},
+                "  cuwhy run --delay 30s --duration 2s -- python train.py\n"
+                "  mpirun -n 4 cuwhy run -o 'traces/%h-%p.db' ./solver\n",
+    .options = {tracer_flags, window_flags, report_flags, own_options},
     .runs_a_program = true,
     .execute = execute,
 };

@@ -29,6 +29,53 @@ static bool take_cupti(const option_row *row, const char *value)
     return true;
 }
 
+static bool take_time(const option_row *row, const char *value)
+{
+    int64_t time_ns = 0;
+    if (parse_time(value, &time_ns) && (time_ns || !strcmp(row->variable, SETTING_DELAY)))
+        return take_variable(row, value);
+    complain("--%s: %s is not " TIME_EXAMPLES, row->name, value);
+    return false;
+}
+
+static bool take_size(const option_row *row, const char *value)
+{
+    int64_t bytes = 0;
+    if (parse_size(value, &bytes))
+        return take_variable(row, value);
+    complain("--%s: %s is not " SIZE_EXAMPLES, row->name, value);
+    return false;
+}
+
+static bool take_switch(const option_row *row, const char *value)
+{
+    (void)value;
+    return take_variable(row, "on");
+}
+
+const option_row window_flags[] = {
+    {.name = "delay",
+     .argument = "TIME",
+     .help = "begin recording this long after CUDA starts\n(1.5, 500ms, 2s, 3m)",
+     .take = take_time,
+     .variable = SETTING_DELAY},
+    {.name = "duration",
+     .argument = "TIME",
+     .help = "record for this long",
+     .take = take_time,
+     .variable = SETTING_DURATION},
+    {.name = "profiler-api",
+     .help = "record only from cudaProfilerStart to Stop",
+     .take = take_switch,
+     .variable = SETTING_PROFILER_API},
+    {.name = "max-size",
+     .argument = "SIZE",
+     .help = "stop recording at this size of trace (500M, 2G)",
+     .take = take_size,
+     .variable = SETTING_MAX_SIZE},
+    {0},
+};
+
 const option_row tracer_flags[] = {
     {.name = "output",
      .letter = 'o',

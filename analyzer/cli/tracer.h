@@ -8,6 +8,7 @@
 
 /* The tracer's settings, as options. The globs are among report_flags. */
 extern const option_row tracer_flags[];
+extern const option_row window_flags[];
 
 /* A new string: the folder that holds the library, or NULL. */
 char *find_tracer_folder(void);

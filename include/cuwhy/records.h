@@ -26,7 +26,11 @@ typedef enum {
     RECORD_OPERATION,
     RECORD_OVERHEAD,
     RECORD_GRAPH_NODE,
-    RECORD_GRAPH_EDGE
+    RECORD_GRAPH_EDGE,
+    RECORD_WINDOW,
+    RECORD_RANGE,
+    RECORD_RANGE_END,
+    LAST_RECORD_TYPE = RECORD_RANGE_END
 } record_type;
 
 /* The record's size in the low half, its type in the high half. */
@@ -108,7 +112,8 @@ typedef struct {
     int64_t time_ns;
     uint64_t stack; /* a stack_record's key, or 0 */
     uint32_t thread;
-    uint32_t api;
+    uint32_t api : 31;
+    uint32_t is_outside : 1; /* of every window: its GPU records are not wanted */
 } enter_record;
 
 typedef struct {
@@ -141,7 +146,7 @@ typedef struct {
     uint64_t event;
     uint64_t function; /* a function_record's key */
     uint64_t address;  /* freed, registered, unregistered, mapped or unmapped */
-    uint64_t value;    /* bytes for an allocation; else a limit's value, or the call's own flags */
+    uint64_t value;    /* bytes for an allocation; else the call's own value or flags */
     int32_t device;    /* of the context, or -1 */
     int32_t priority;  /* of a new stream */
     uint32_t memory;   /* memory_kind of a new allocation */
@@ -198,5 +203,38 @@ typedef struct {
     record_header header;
     uint64_t source, target;
 } graph_edge_record;
+
+/* Without any, one window is open from the origin on. */
+typedef enum {
+    WINDOW_AWAITED, /* none is open at the origin */
+    WINDOW_OPENS,
+    WINDOW_RESTARTS, /* opens, and the earlier ones no longer count */
+    WINDOW_ENDS_BY_DURATION,
+    WINDOW_ENDS_BY_PROFILER_STOP,
+    WINDOW_ENDS_BY_MAX_SIZE,
+    WINDOW_ENDS_BY_OTHER_PROFILER,
+    WINDOW_CHANGE_COUNT
+} window_change;
+
+typedef struct {
+    record_header header;
+    int64_t time_ns;
+    uint32_t change; /* window_change */
+} window_record;
+
+/* An NVTX range begins, or began a while ago. */
+typedef struct {
+    record_header header;
+    int64_t time_ns;
+    uint64_t id;
+    uint32_t thread; /* or 0 for a range that belongs to none */
+    char name[];
+} range_record;
+
+typedef struct {
+    record_header header;
+    int64_t time_ns;
+    uint64_t id;
+} range_end_record;
 
 #endif

@@ -1,15 +1,16 @@
 /* The shared memory between libcuwhy.so and its writer, and how the writer is started. Both come
  * from one build, so nothing here is a stable interface.
  *
- * The ring is a memfd: RING_CONTROL_BYTES of control block, then RING_DATA_BYTES of records, which
- * each side maps twice in a row so that no record is split. Many threads produce, one consumes.
+ * The ring is a nameless file: RING_CONTROL_BYTES of control block, then RING_DATA_BYTES of
+ * records, which each side maps twice in a row so that no record is split. Many threads produce,
+ * one consumes.
  *
  * A producer reserves space by compare-and-swap on `head`, stores the header with the size and
  * RECORD_PENDING, fills in the rest, and releases the header with the real type. The consumer
  * zeroes what it has read before it advances `tail`. So a producer that was killed half-way leaves
  * either zeroes or a pending header, and the consumer can step over both once the process is gone.
  *
- * The application holds an fcntl write lock on byte 0 of the memfd, which ends with its exit or
+ * The application holds an fcntl write lock on byte 0 of that file, which ends with its exit or
  * exec. The writer is LIBDIR/cuwhy/cuwhy-writer. It starts in its own session and the
  * application's directory, with the application's stderr, its environment less LD_PRELOAD and the
  * injection variables, and the descriptors below. */
@@ -53,8 +54,10 @@ typedef struct {
     int32_t parent_pid;
     char program[256];
     _Atomic uint32_t writer_state;
-    _Atomic uint32_t closing;   /* set at a normal exit: drain, close the trace, WRITER_CLOSED */
-    _Atomic uint64_t heartbeat; /* the writer advances it while it is busy closing */
+    _Atomic uint32_t dormant; /* CUDA has started but has not been used: no file yet */
+    _Atomic uint32_t full;    /* set by the writer at CUWHY_MAX_SIZE: send no more calls */
+    _Atomic uint32_t closing; /* set at a normal exit: drain, close the trace, WRITER_CLOSED */
+    _Alignas(128) _Atomic uint64_t heartbeat; /* the writer advances it while it is busy closing */
     _Atomic uint64_t dropped_calls;
     _Atomic uint64_t dropped_gpu_records;
 } ring_control;

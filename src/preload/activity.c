@@ -3,11 +3,14 @@
 #include "preload/activity.h"
 
 #include "preload/basics.h"
+#include "preload/buffers.h"
 #include "preload/call.h"
 #include "preload/cupti_library.h"
 #include "preload/operations.h"
 #include "preload/producer.h"
+#include "preload/rivals.h"
 #include "preload/session.h"
+#include "preload/window.h"
 
 #include <errno.h>
 #include <pthread.h>
@@ -17,22 +20,19 @@
 #define FLUSH_PERIOD (100 * MILLISECOND)
 #define LONGEST_WAIT (5 * SECOND)
 
-enum { BUFFER_BYTES = 1 << 20, SPARE_BUFFERS = 16 };
-
-/* Reused, to spare the application's threads the page faults. */
-static uint8_t *_Atomic spare_buffers[SPARE_BUFFERS];
+enum { SMALLEST_KERNEL_RECORD = 128 };
 
 static _Atomic bool collecting;
 static _Atomic int flushes_under_way, deliveries_under_way, contexts;
 
+static _Atomic uint64_t deliveries = 1;
+static _Atomic uint64_t owed_after; /* a launch began when `deliveries` had this value */
+static _Atomic int64_t last_delivery_ns;
+
 static void CUPTIAPI provide_buffer(uint8_t **buffer, size_t *bytes, size_t *most_records)
 {
     int saved_errno = errno;
-    *buffer = NULL;
-    for (int i = 0; i < SPARE_BUFFERS && !*buffer; i++)
-        *buffer = atomic_exchange(&spare_buffers[i], NULL);
-    if (!*buffer)
-        *buffer = malloc(BUFFER_BYTES);
+    *buffer = lend_buffer();
     *bytes = *buffer ? BUFFER_BYTES : 0;
     *most_records = 0;
     errno = saved_errno;
@@ -44,6 +44,12 @@ static void CUPTIAPI take_buffer(CUcontext context, uint32_t stream, uint8_t *bu
     (void)bytes;
     int saved_errno = errno;
     deliveries_under_way++;
+    deliveries++;
+    last_delivery_ns = now_ns();
+    if (!reclaim_buffer(buffer)) {
+        deliveries_under_way--;
+        return;
+    }
     if (is_recording()) {
         size_t dropped = 0;
         CUpti_Activity *record = NULL;
@@ -54,10 +60,7 @@ static void CUPTIAPI take_buffer(CUcontext context, uint32_t stream, uint8_t *bu
             count_dropped_gpu_records(dropped);
     }
     deliveries_under_way--;
-
-    for (int i = 0; i < SPARE_BUFFERS && buffer; i++)
-        buffer = atomic_exchange(&spare_buffers[i], buffer);
-    free(buffer);
+    recycle_buffer(buffer);
     errno = saved_errno;
 }
 
@@ -75,6 +78,7 @@ static void *flush_periodically(void *unused)
     pthread_setname_np(pthread_self(), "cuwhy-flush");
     while (collecting && is_recording()) {
         pause_for(FLUSH_PERIOD);
+        follow_clock();
         flush(0);
     }
     return unused;
@@ -99,19 +103,52 @@ static bool wait_for_zero(const _Atomic int *count)
     return !*count;
 }
 
+void abandon_activity(void)
+{
+    collecting = false;
+}
+
+bool finish_activity(void)
+{
+    if (!atomic_exchange(&collecting, false))
+        return false;
+    if (!wait_for_zero(&flushes_under_way) || !is_recording())
+        return true;
+    size_t dropped = 0;
+    uint64_t owed = owed_after;
+    CUptiResult result = cupti.cuptiActivityFlushAll(CUPTI_ACTIVITY_FLAG_FLUSH_FORCED);
+    wait_for_zero(&deliveries_under_way);
+    if (!result && owed == deliveries)
+        report_cupti_lost(last_delivery_ns);
+    else if (!cupti.cuptiActivityGetNumDroppedRecords(NULL, 0, &dropped))
+        count_dropped_gpu_records(dropped);
+    return true;
+}
+
 /* The last use of CUPTI: the exit handlers that follow take it and the driver apart. */
 static void flush_at_exit(void)
 {
-    if (!session_is_ours())
+    if (session_is_ours())
+        finish_activity();
+}
+
+void before_launch(launch_tally *tally)
+{
+    uint64_t now = atomic_load_explicit(&deliveries, memory_order_acquire);
+    if (tally->deliveries != now)
+        *tally = (launch_tally){.deliveries = now};
+}
+
+/* Silence alone proves nothing, since a long kernel holds records back. More launches than our
+ * buffers can hold do, and so does a forced flush that brings none. */
+void after_launch(launch_tally *tally)
+{
+    if (!collecting || tally->deliveries != deliveries)
         return;
-    collecting = false;
-    if (!wait_for_zero(&flushes_under_way) || !is_recording())
-        return;
-    size_t dropped = 0;
-    cupti.cuptiActivityFlushAll(CUPTI_ACTIVITY_FLAG_FLUSH_FORCED);
-    wait_for_zero(&deliveries_under_way);
-    if (!cupti.cuptiActivityGetNumDroppedRecords(NULL, 0, &dropped))
-        count_dropped_gpu_records(dropped);
+    if (!tally->launches++)
+        owed_after = tally->deliveries;
+    if (tally->launches > (lent_buffers() + INT64_C(1)) * (BUFFER_BYTES / SMALLEST_KERNEL_RECORD))
+        report_cupti_lost(last_delivery_ns);
 }
 
 void count_contexts(int change)

@@ -3,9 +3,23 @@
 #define CUWHY_PRELOAD_ACTIVITY_H
 
 #include <stdbool.h>
+#include <stdint.h>
 
 /* Reports why, if it fails. From then on records are collected every 100 ms and at exit. */
 bool start_activity(void);
+
+/* Takes the last records, and leaves CUPTI alone from then on. False if it already does. */
+bool finish_activity(void);
+void abandon_activity(void);
+
+/* One thread's launches since records last came, which shows when they go to another client. */
+typedef struct {
+    uint64_t deliveries;
+    int64_t launches;
+} launch_tally;
+
+void before_launch(launch_tally *tally);
+void after_launch(launch_tally *tally); /* one that must yield a record */
 
 void count_contexts(int change);
 void flush_before_reset(void);

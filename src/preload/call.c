@@ -4,16 +4,16 @@
 #include "preload/driver.h"
 #include "preload/launch.h"
 #include "preload/producer.h"
+#include "preload/rivals.h"
 #include "preload/session.h"
 #include "preload/stack.h"
+#include "preload/threads.h"
+#include "preload/window.h"
 
 #include <errno.h>
 #include <pthread.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/prctl.h>
-#include <sys/syscall.h>
-#include <unistd.h>
 
 typedef struct {
     sighting outer;  /* its row is NULL between calls */
@@ -22,6 +22,7 @@ typedef struct {
     bool described, described_by_driver;
     bool expected_callback, saw_callback;
     bool dropped, made_context;
+    bool skipped; /* outside a window: only its end is looked for */
     int64_t tracer_ns;
     arguments_record sent;
 } open_call;
@@ -29,6 +30,7 @@ typedef struct {
 typedef struct {
     open_call call;
     description details;
+    launch_tally launches;
     sighting quiet; /* a runtime call that has not earned a row yet */
     struct {
         word context;
@@ -38,7 +40,6 @@ typedef struct {
 } thread_state;
 
 static THREAD_LOCAL thread_state *state;
-static THREAD_LOCAL uint32_t thread_id;
 static THREAD_LOCAL bool in_tracer;
 
 static pthread_key_t state_key;
@@ -50,9 +51,9 @@ bool callbacks_are_live(void)
     return atomic_load_explicit(&live, memory_order_acquire);
 }
 
-void expect_callbacks(void)
+void expect_callbacks(bool expected)
 {
-    live = true;
+    live = expected;
 }
 
 void ignore_calls_of_this_thread(void)
@@ -68,10 +69,10 @@ void charge_open_call(int64_t nanoseconds)
 
 uint32_t thread_in_capturable_call(void)
 {
-    if (!state || !state->call.outer.row || state->call.dropped)
+    if (!state || !state->call.outer.row || state->call.dropped || state->call.skipped)
         return 0;
     return state->details.arguments.stream && state->call.outer.row->kind != CALL_GRAPH_LAUNCH
-               ? thread_id
+               ? this_thread()
                : 0;
 }
 
@@ -97,18 +98,6 @@ static bool make_state(void)
     if (state && has_state_key)
         pthread_setspecific(state_key, state);
     return state;
-}
-
-static bool define_thread(void)
-{
-    static _Atomic uint32_t threads;
-    if (thread_id)
-        return true;
-    thread_record record = {.thread = ++threads, .tid = (int32_t)syscall(SYS_gettid)};
-    prctl(PR_GET_NAME, record.name);
-    if (SEND(RECORD_THREAD, record))
-        thread_id = record.thread;
-    return thread_id;
 }
 
 static bool is_copy(call_kind kind)
@@ -198,9 +187,9 @@ static void send_arguments(thread_state *thread)
         memcpy(&call->sent, &d->arguments, sizeof call->sent);
 }
 
-static bool send_enter(hook *row, int64_t time_ns)
+static bool send_enter(hook *row, int64_t time_ns, bool is_outside)
 {
-    uint32_t api = define_thread() ? api_of(row) : 0;
+    uint32_t thread = this_thread(), api = thread ? api_of(row) : 0;
     if (!api)
         return false;
     uint64_t stack = current_stack();
@@ -209,20 +198,24 @@ static bool send_enter(hook *row, int64_t time_ns)
         return false;
     record->time_ns = time_ns;
     record->stack = stack;
-    record->thread = thread_id;
+    record->thread = thread;
     record->api = api;
+    record->is_outside = is_outside;
     ring_publish(record, RECORD_ENTER);
     return true;
 }
 
-static void open_row(thread_state *thread, const sighting *seen, int64_t time_ns)
+static void open_row(thread_state *thread, const sighting *seen, int64_t time_ns,
+                     call_standing standing)
 {
     open_call *call = &thread->call;
     description *d = &thread->details;
     call_kind kind = seen->row->kind;
     *call = (open_call){.outer = *seen, .expected_callback = callbacks_are_live()};
-    call->dropped = !send_enter(seen->row, time_ns);
-    d->arguments = (arguments_record){.thread = thread_id, .device = -1};
+    call->dropped = !send_enter(seen->row, time_ns, standing != CALL_INSIDE);
+    if (kind == CALL_LAUNCH)
+        before_launch(&thread->launches);
+    d->arguments = (arguments_record){.thread = this_thread(), .device = -1};
     d->created = d->created_bytes = 0;
     d->ticket = NULL;
     d->wants_results = false;
@@ -276,18 +269,26 @@ static void enter(thread_state *thread, const sighting *seen)
         call->depth++;
         return;
     }
+    const sighting *outer =
+        seen->source == SOURCE_DRIVER && thread->quiet.row ? &thread->quiet : seen;
+    call_standing standing = call->outer.row ? CALL_INSIDE : admit_call(outer->row->kind);
+    if (standing == CALL_SKIPPED)
+        *call = (open_call){.outer = *outer, .skipped = true};
+    if (call->outer.row && call->skipped) {
+        note_skipped_correlation(seen->correlation);
+        return;
+    }
     if (call->outer.row && seen->source != SOURCE_DRIVER && !call->described) {
         note_sighting(thread, seen);
         return;
     }
 
     int64_t began = now_ns();
-    if (!call->outer.row && seen->source == SOURCE_DRIVER && thread->quiet.row)
-        open_row(thread, &thread->quiet, began);
-    if (call->outer.row)
+    bool is_inner = call->outer.row || outer != seen;
+    if (!call->outer.row)
+        open_row(thread, outer, began, standing);
+    if (is_inner)
         join_row(thread, seen);
-    else
-        open_row(thread, seen, began);
     call->tracer_ns += now_ns() - began;
 }
 
@@ -319,7 +320,7 @@ static bool send_exit(const thread_state *thread, int result, int64_t leaving_si
     record->created_bytes = d->created_bytes;
     record->context = call->made_context ? d->arguments.context : 0;
     record->device = d->arguments.device;
-    record->thread = thread_id;
+    record->thread = d->arguments.thread;
     record->correlation = call->outer.correlation;
     record->result = result;
     ring_publish(record, RECORD_EXIT);
@@ -340,13 +341,23 @@ static void close_row(thread_state *thread, const sighting *seen, int result)
         describe_devices();
     if (!send_exit(thread, result, began))
         count_dropped_call();
-    call->outer.row = NULL;
 
+    if (seen->row->kind != CALL_LAUNCH || result || !call->expected_callback)
+        return;
+    if (!call->saw_callback && atomic_exchange(&live, false))
+        report_cupti_lost(began);
+    else if (!any_capture_is_open())
+        after_launch(&thread->launches);
+}
+
+static void end_call(thread_state *thread, const sighting *seen, int result)
+{
+    if (!thread->call.skipped)
+        close_row(thread, seen, result);
+    thread->call.outer.row = NULL;
+    note_call_result(seen->row->kind, result);
     if (seen->source == SOURCE_SHIM)
         session_settle();
-    if (seen->row->kind == CALL_LAUNCH && !result && call->expected_callback &&
-        !call->saw_callback && atomic_exchange(&live, false))
-        report_cupti_absent("taken", "another tool took CUPTI over while the program ran");
 }
 
 /* An exit may come without its entry, when CUPTI attached in between. */
@@ -359,7 +370,7 @@ static void leave(thread_state *thread, const sighting *seen, int result)
         if (call->depth)
             call->depth--;
         else
-            close_row(thread, seen, result);
+            end_call(thread, seen, result);
     } else if (call->outer.row && call->describer == seen->row) {
         call->describer = NULL;
         if (thread->details.wants_results && !result) {

@@ -33,6 +33,6 @@ uint32_t thread_in_capturable_call(void);
 
 /* Whether CUPTI can be counted on to show the driver calls inside a runtime call. */
 bool callbacks_are_live(void);
-void expect_callbacks(void);
+void expect_callbacks(bool expected);
 
 #endif

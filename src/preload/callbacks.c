@@ -7,6 +7,8 @@
 #include "preload/graph.h"
 #include "preload/launch.h"
 #include "preload/producer.h"
+#include "preload/rivals.h"
+#include "preload/session.h"
 #include "preload/stack.h"
 
 #include <errno.h>
@@ -112,6 +114,10 @@ static void enable_hooked_calls(CUpti_SubscriberHandle subscriber, CUpti_Callbac
 
 void attach_cupti(void)
 {
+    if (rival_collects_activity()) {
+        report_cupti_taken("the program's own profiler");
+        return;
+    }
     if (!load_cupti())
         return;
     send_meta_number("cupti_version", cupti.version);
@@ -127,10 +133,8 @@ void attach_cupti(void)
     enable_hooked_calls(subscriber, CUPTI_CB_DOMAIN_RUNTIME_API, runtime_entries);
     for (size_t i = 0; i < COUNT_OF(resource_events); i++)
         cupti.cuptiEnableCallback(1, subscriber, CUPTI_CB_DOMAIN_RESOURCE, resource_events[i]);
-    expect_callbacks();
+    expect_callbacks(true);
 
-    if (start_activity()) {
-        send_meta_text("cupti", "active");
-        send_meta_text("cupti_detail", cupti.path);
-    }
+    if (start_activity())
+        send_cupti_status("active", cupti.path);
 }

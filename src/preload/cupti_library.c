@@ -4,6 +4,7 @@
 #include "preload/basics.h"
 #include "preload/driver.h"
 #include "preload/objects.h"
+#include "preload/rivals.h"
 #include "preload/session.h"
 
 #include <dlfcn.h>
@@ -91,7 +92,7 @@ void report_cupti_error(const char *step, CUptiResult result)
 {
     const char *name = NULL;
     if (result == CUPTI_ERROR_MULTIPLE_SUBSCRIBERS_NOT_SUPPORTED) {
-        report_cupti_absent("taken", "another profiler in this process already has CUPTI");
+        report_cupti_taken("another profiler in this process");
         return;
     }
     if (cupti.cuptiGetResultString)

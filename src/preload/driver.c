@@ -76,6 +76,12 @@ bool driver_has_started(void)
     return !ASK(get_context, &context);
 }
 
+bool driver_has_run(void)
+{
+    word context;
+    return driver_has_started() || ASK(get_context, &context) == CUDA_ERROR_DEINITIALIZED;
+}
+
 word current_context(void)
 {
     word context = 0;

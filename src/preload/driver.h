@@ -16,6 +16,7 @@ void find_driver(void);
 int driver_release(void);
 
 bool driver_has_started(void);
+bool driver_has_run(void); /* also once it has shut down */
 
 word current_context(void); /* or 0 */
 int current_device(void);   /* of that context, or -1 */

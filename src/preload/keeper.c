@@ -30,6 +30,8 @@
 /* clone, by the name that ThreadSanitizer does not take for a fork. */
 extern int __clone(int (*function)(void *), void *stack, int flags, void *argument, ...);
 
+#define LIKE_VFORK (CLONE_VM | CLONE_VFORK | SIGCHLD)
+
 enum { STACK_BYTES = 1 << 15, STARTING = -1, KERNEL_SIGSET_BYTES = 8 };
 
 static struct {
@@ -97,6 +99,20 @@ WITHOUT_TLS static int become_writer(void *unused)
     return 1;
 }
 
+/* The thread that started the caller is still waiting, so libc may set its errno here. */
+WITHOUT_TLS static long spawn_writer(void)
+{
+    arrange_descriptors();
+    return __clone(become_writer, writer_stack + STACK_BYTES, LIKE_VFORK, NULL);
+}
+
+WITHOUT_TLS static int spawn_and_leave(void *unused)
+{
+    (void)unused;
+    shared.outcome = spawn_writer() < 0 ? EAGAIN : shared.exec_error;
+    return (int)kernel(SYS_exit, 0, 0, 0, 0);
+}
+
 WITHOUT_TLS static int keep(void *unused)
 {
     (void)unused;
@@ -105,11 +121,7 @@ WITHOUT_TLS static int keep(void *unused)
     kernel(SYS_setsid, 0, 0, 0, 0);
     kernel(SYS_prctl, PR_SET_NAME, (long)"cuwhy-keeper", 0, 0);
     kernel(SYS_prctl, PR_SET_PDEATHSIG, SIGCHLD, 0, 0);
-    arrange_descriptors();
-
-    /* The thread that started us is still waiting, so libc may set its errno here. */
-    long writer =
-        __clone(become_writer, writer_stack + STACK_BYTES, CLONE_VM | CLONE_VFORK | SIGCHLD, NULL);
+    long writer = spawn_writer();
     close_from(0);
     kernel(SYS_chdir, (long)"/", 0, 0, 0);
     shared.outcome = writer < 0 ? EAGAIN : shared.exec_error;
@@ -155,6 +167,17 @@ static int open_manifest(void)
     return fd;
 }
 
+/* For a sandbox that allows only the usual forms of clone. The application gets one SIGCHLD, and
+ * the death of the writer looks like a stall. */
+static int start_without_keeper(void)
+{
+    pid_t helper = __clone(spawn_and_leave, keeper_stack + STACK_BYTES, LIKE_VFORK, NULL);
+    if (helper < 0)
+        return errno;
+    waitpid(helper, NULL, 0);
+    return shared.outcome == STARTING ? ECHILD : 0;
+}
+
 static int start_keeper(void)
 {
     sigset_t all, before;
@@ -162,7 +185,7 @@ static int start_keeper(void)
     pthread_sigmask(SIG_SETMASK, &all, &before);
     shared.outcome = STARTING;
     shared.keeper = __clone(keep, keeper_stack + STACK_BYTES, CLONE_VM, NULL);
-    int error = shared.keeper < 0 ? errno : 0;
+    int error = shared.keeper < 0 ? start_without_keeper() : 0;
     pthread_sigmask(SIG_SETMASK, &before, NULL);
     if (error)
         return error;
@@ -202,6 +225,8 @@ bool writer_has_ended(void)
 
 void collect_keeper(void)
 {
+    if (shared.keeper < 0)
+        return;
     for (int tries = 0; tries < 100 && !waitpid(shared.keeper, NULL, __WCLONE | WNOHANG); tries++)
         pause_for(MILLISECOND / 2);
 }

@@ -7,6 +7,7 @@ preload_PROGRAMS = lib/libcuwhy.so
 lib_libcuwhy_so_SOURCES = \
 	src/preload/activity.c src/preload/activity.h \
 	src/preload/basics.c src/preload/basics.h \
+	src/preload/buffers.c src/preload/buffers.h \
 	src/preload/call.c src/preload/call.h \
 	src/preload/callbacks.c src/preload/callbacks.h \
 	src/preload/cubin.c src/preload/cubin.h \
@@ -19,14 +20,19 @@ lib_libcuwhy_so_SOURCES = \
 	src/preload/host_function.c src/preload/host_function.h \
 	src/preload/keeper.c src/preload/keeper.h \
 	src/preload/launch.c src/preload/launch.h \
+	src/preload/nvtx.c \
+	src/preload/nvtx_ranges.c src/preload/nvtx_ranges.h \
 	src/preload/objects.c src/preload/objects.h \
 	src/preload/operations.c src/preload/operations.h \
 	src/preload/producer.c src/preload/producer.h \
 	src/preload/ranges.c src/preload/ranges.h \
+	src/preload/rivals.c src/preload/rivals.h \
 	src/preload/sent.c src/preload/sent.h \
 	src/preload/session.c src/preload/session.h \
 	src/preload/shim.c \
 	src/preload/stack.c src/preload/stack.h \
+	src/preload/threads.c src/preload/threads.h \
+	src/preload/window.c src/preload/window.h \
 	src/preload/driver.def src/preload/runtime.def
 lib_libcuwhy_so_CPPFLAGS = $(AM_CPPFLAGS) $(CUDA_CPPFLAGS) -DCONFIGURED_CUDA_HOME='"$(CUDA_HOME)"'
 lib_libcuwhy_so_CFLAGS = $(AM_CFLAGS) -fPIC -fvisibility=hidden -fasynchronous-unwind-tables

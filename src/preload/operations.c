@@ -5,6 +5,7 @@
 #include "preload/cupti_library.h"
 #include "preload/launch.h"
 #include "preload/producer.h"
+#include "preload/window.h"
 
 #include <stdlib.h>
 
@@ -94,8 +95,15 @@ static overhead_kind overhead_of(unsigned kind)
     }
 }
 
+static bool send_operation(const operation_record *record)
+{
+    return is_surely_skipped(record->correlation) || SEND(RECORD_OPERATION, *record);
+}
+
 static bool send_kernel(const CUpti_ActivityKernel9 *kernel)
 {
+    if (is_surely_skipped(kernel->correlationId))
+        return true;
     operation_record record = {COMMON_FIELDS(kernel),
                                .kind = OP_KERNEL,
                                .function = function_named(kernel->name),
@@ -111,20 +119,20 @@ static bool send_kernel(const CUpti_ActivityKernel9 *kernel)
 static bool send_copy(const CUpti_ActivityMemcpy5 *copy)
 {
     operation_record record = {COPY_FIELDS(copy)};
-    return SEND(RECORD_OPERATION, record);
+    return send_operation(&record);
 }
 
 static bool send_peer_copy(const CUpti_ActivityMemcpyPtoP4 *copy)
 {
     operation_record record = {COPY_FIELDS(copy)};
-    return SEND(RECORD_OPERATION, record);
+    return send_operation(&record);
 }
 
 static bool send_memset(const CUpti_ActivityMemset4 *fill)
 {
     operation_record record = {COMMON_FIELDS(fill), .kind = OP_MEMSET, .bytes = fill->bytes,
                                .destination_memory = memory_of(fill->memoryKind)};
-    return SEND(RECORD_OPERATION, record);
+    return send_operation(&record);
 }
 
 static bool send_overhead(const overhead_activity *overhead)

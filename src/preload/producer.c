@@ -1,10 +1,12 @@
 #include "preload/producer.h"
 
+#include "cuwhy/settings.h"
 #include "preload/basics.h"
 #include "preload/keeper.h"
 
 #include <errno.h>
 #include <fcntl.h>
+#include <limits.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/mman.h>
@@ -35,6 +37,23 @@ static void complain_once(const char *complaint)
         warn("%s", complaint);
 }
 
+/* Its space is taken now, since a file system that filled up later would raise SIGBUS. */
+static int make_nameless_file(const char *folder)
+{
+    char path[PATH_MAX];
+    snprintf(path, sizeof path, "%s/.cuwhy-ring-XXXXXX", folder);
+    int fd = mkostemp(path, O_CLOEXEC);
+    if (fd < 0)
+        return -1;
+    unlink(path);
+    int error = posix_fallocate(fd, 0, RING_FILE_BYTES);
+    if (!error)
+        return fd;
+    close(fd);
+    errno = error;
+    return -1;
+}
+
 static int make_ring_file(void)
 {
     struct rlimit limit;
@@ -43,6 +62,10 @@ static int make_ring_file(void)
         return -1;
     }
     int first = memfd_create("cuwhy-ring", MFD_CLOEXEC);
+    if (first < 0) /* a sandbox may forbid it */
+        first = make_nameless_file("/dev/shm");
+    if (first < 0)
+        first = make_nameless_file(spare_trace_folder());
     if (first < 0)
         return -1;
     int fd = fcntl(first, F_DUPFD_CLOEXEC, FIRST_QUIET_FD);
@@ -83,6 +106,7 @@ bool ring_open(const char *writer_path)
     }
     control->magic = RING_MAGIC;
     control->origin_ns = now_ns();
+    control->dormant = 1;
     control->pid = getpid();
     control->parent_pid = getppid();
     snprintf(control->program, sizeof control->program, "%s", program_invocation_short_name);
@@ -97,6 +121,26 @@ bool ring_open(const char *writer_path)
     ring_fd = fd;
     ring_is_open = true;
     return true;
+}
+
+int64_t ring_origin_ns(void)
+{
+    return control->origin_ns;
+}
+
+bool trace_is_dormant(void)
+{
+    return control->dormant;
+}
+
+void end_dormancy(void)
+{
+    control->dormant = 0;
+}
+
+bool trace_is_full(void)
+{
+    return atomic_load_explicit(&control->full, memory_order_relaxed);
 }
 
 static bool writer_is_working(void)

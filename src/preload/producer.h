@@ -21,6 +21,12 @@ bool ring_open(const char *writer_path);
 /* Has the writer finish the trace, and waits for it within a bound. */
 void ring_close(void);
 
+/* For a ring that has been opened. A dormant trace has no file yet; a full one takes no calls. */
+int64_t ring_origin_ns(void);
+bool trace_is_dormant(void);
+void end_dormancy(void);
+bool trace_is_full(void);
+
 /* Zeroed room for one record, which must then be published. Waits while the ring is full; NULL if
  * the writer has stalled or gone. */
 void *ring_reserve(size_t bytes);

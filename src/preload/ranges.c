@@ -83,12 +83,16 @@ void touches_values(description *d, const CUstreamBatchMemOpParams *operations, 
 {
     for (unsigned i = 0; operations && i < count; i++) {
         CUstreamBatchMemOpType type = operations[i].operation;
-        if (type == CU_STREAM_MEM_OP_WAIT_VALUE_32 || type == CU_STREAM_MEM_OP_WAIT_VALUE_64)
-            touches(d, ACCESS_READ, operations[i].waitValue.address,
-                    type == CU_STREAM_MEM_OP_WAIT_VALUE_64 ? 8 : 4);
-        if (type == CU_STREAM_MEM_OP_WRITE_VALUE_32 || type == CU_STREAM_MEM_OP_WRITE_VALUE_64)
-            touches(d, ACCESS_WRITE, operations[i].writeValue.address,
-                    type == CU_STREAM_MEM_OP_WRITE_VALUE_64 ? 8 : 4);
+        bool waits =
+            type == CU_STREAM_MEM_OP_WAIT_VALUE_32 || type == CU_STREAM_MEM_OP_WAIT_VALUE_64;
+        bool wide =
+            type == CU_STREAM_MEM_OP_WAIT_VALUE_64 || type == CU_STREAM_MEM_OP_WRITE_VALUE_64;
+        if (!waits && !wide && type != CU_STREAM_MEM_OP_WRITE_VALUE_32)
+            continue;
+        /* A wait and a write have the same layout. */
+        touches(d, waits ? ACCESS_READ : ACCESS_WRITE, operations[i].waitValue.address,
+                wide ? 8 : 4);
+        with_value(d, wide ? operations[i].waitValue.value64 : operations[i].waitValue.value);
     }
 }
 

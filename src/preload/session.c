@@ -7,7 +7,9 @@
 #include "preload/driver.h"
 #include "preload/objects.h"
 #include "preload/producer.h"
+#include "preload/rivals.h"
 #include "preload/stack.h"
+#include "preload/window.h"
 
 #include <dlfcn.h>
 #include <errno.h>
@@ -17,6 +19,7 @@
 #include <unistd.h>
 
 #define INJECTION_VARIABLE "CUDA_INJECTION64_PATH"
+#define NVTX_VARIABLE "NVTX_INJECTION64_PATH"
 
 EXPORTED int InitializeInjection(void);
 EXPORTED const char *__asan_default_options(void);
@@ -32,9 +35,9 @@ const char *__asan_default_options(void)
 }
 
 /* The library that another tool has named for injection, if any. A cuwhy is our parent's. */
-static const char *other_tool(void)
+static const char *other_tool(const char *variable)
 {
-    const char *path = getenv(INJECTION_VARIABLE);
+    const char *path = getenv(variable);
     bool foreign = path && *path && strcmp(file_name_of(path), file_name_of(own_path)) != 0;
     return foreign ? path : NULL;
 }
@@ -44,11 +47,20 @@ bool session_is_ours(void)
     return traced_pid == getpid();
 }
 
+static void open_trace_once(void);
+
 static void close_at_exit(int status, void *unused)
 {
     (void)status, (void)unused;
-    if (session_is_ours())
+    /* With a static runtime and another tool injected, nothing else shows that CUDA was used. */
+    if (!traced_pid && other_tool(INJECTION_VARIABLE) && driver_has_run()) {
+        open_trace_once();
+        session_settle();
+    }
+    if (session_is_ours()) {
+        follow_clock();
         ring_close();
+    }
 }
 
 /* The constructors of linked libraries run before ours, and may reach the shim or start CUDA. */
@@ -58,8 +70,12 @@ static void prepare(void)
     if (atomic_exchange(&prepared, true))
         return;
     Dl_info self;
-    if (dladdr(own_path, &self) && realpath(self.dli_fname, own_path) && !other_tool())
-        setenv(INJECTION_VARIABLE, own_path, 1);
+    if (dladdr(own_path, &self) && realpath(self.dli_fname, own_path)) {
+        if (!other_tool(INJECTION_VARIABLE))
+            setenv(INJECTION_VARIABLE, own_path, 1);
+        if (!other_tool(NVTX_VARIABLE))
+            setenv(NVTX_VARIABLE, own_path, 1);
+    }
     /* Registered this early, it runs after every destructor that could still call CUDA. */
     on_exit(close_at_exit, NULL);
 }
@@ -96,27 +112,36 @@ static void open_trace(void)
     traced_pid = getpid();
     pthread_atfork(NULL, NULL, fall_silent);
     if (ring_open(writer)) {
+        plan_windows();
         send_cuda_environment();
         send_meta_text("unwinder", unwinder_name());
     }
     started = true;
 }
 
-void session_start(void)
+static void open_trace_once(void)
 {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, open_trace);
+}
+
+void session_start(void)
+{
     if (atomic_load_explicit(&started, memory_order_acquire) || (traced_pid && !session_is_ours()))
         return;
     int saved_errno = errno;
     prepare();
     /* Outside the once: a thread that waits for it may hold the loader's lock. */
     load_unwinder();
-    pthread_once(&once, open_trace);
+    open_trace_once();
     errno = saved_errno;
 }
 
-static void send_cupti_status(const char *status, const char *detail)
+void send_cupti_status(const char *status, const char *detail)
 {
+    /* Without CUPTI, calls may go unseen, and the trace is there to say why. */
+    if (strcmp(status, "active") != 0)
+        wake_trace();
     send_meta_text("cupti", status);
     send_meta_text("cupti_detail", detail);
 }
@@ -142,12 +167,13 @@ void session_settle(void)
     if (atomic_load_explicit(&settled, memory_order_relaxed) || atomic_exchange(&settled, true) ||
         injected || cupti_is_switched_off())
         return;
-    const char *tool = other_tool();
+    const char *tool = other_tool(INJECTION_VARIABLE);
     if (tool) {
-        char detail[PATH_MAX];
-        snprintf(detail, sizeof detail, "another tool has CUPTI: %s is %s", INJECTION_VARIABLE,
-                 tool);
-        report_cupti_absent("taken", detail);
+        char who[PATH_MAX];
+        snprintf(who, sizeof who, "%s (%s is %s)",
+                 strstr(tool, "libToolsInjection") ? "Nsight Systems" : "another tool",
+                 INJECTION_VARIABLE, tool);
+        report_cupti_taken(who);
     } else if (driver_has_started()) {
         InitializeInjection(); /* the program has cleared its environment, or was there first */
     } else {

@@ -14,7 +14,10 @@ void session_settle(void);
 /* False in a forked child. */
 bool session_is_ours(void);
 
-/* Records meta.cupti and its reason, and tells the user what goes missing. */
+/* meta.cupti and its reason. */
+void send_cupti_status(const char *status, const char *detail);
+
+/* Records them, and tells the user what goes missing. */
 void report_cupti_absent(const char *status, const char *detail);
 
 #endif

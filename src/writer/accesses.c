@@ -14,7 +14,7 @@ void accesses_open(access_table *accesses, database *db)
 static memory_access access_of_range(const memory_range *range, const allocation *within)
 {
     bool known_better =
-        within && (range->memory == MEMORY_UNKNOWN ||
+        within && (range->memory == MEMORY_UNKNOWN || within->is_freed ||
                    (range->memory == MEMORY_PINNED && within->memory == MEMORY_REGISTERED));
     return (memory_access){.mode = range->mode,
                            .memory = known_better ? within->memory : range->memory,

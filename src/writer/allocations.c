@@ -85,15 +85,18 @@ static bool overlaps_created(const allocation_table *allocations, const allocati
 const allocation *allocations_find_range(allocation_table *allocations, const memory_range *range,
                                          uint32_t context)
 {
-    if (range->memory == MEMORY_PAGEABLE)
-        return NULL;
     const allocation *known = allocations_find(allocations, range->address);
+    /* The driver takes for pageable whatever it no longer knows. */
+    if (range->memory == MEMORY_PAGEABLE)
+        return known && known->is_freed ? known : NULL;
     allocation reported = {.address = range->allocation_address,
                            .bytes = range->allocation_bytes,
                            .memory = range->memory,
                            .context = context};
     if (!reported.address || range->address - reported.address >= reported.bytes)
         return known;
+    if (known && known->is_freed && known->memory != reported.memory)
+        return allocations_create(allocations, reported);
     if (known && (known->created_by ||
                   (known->address == reported.address && known->bytes == reported.bytes)))
         return known;
@@ -103,24 +106,56 @@ const allocation *allocations_find_range(allocation_table *allocations, const me
     return allocations_create(allocations, reported);
 }
 
+static allocation *insert(allocation_table *allocations, allocation added)
+{
+    allocation *it = NEW_ARRAY(allocation, 1);
+    *it = added;
+    checked(tsearch(it, &allocations->tree, equal_if_overlapping));
+    return it;
+}
+
+static void displace(allocation_table *allocations, allocation *old, const allocation *created)
+{
+    allocation below = *old, above = *old;
+    forget(allocations, old);
+    if (!below.is_freed)
+        return;
+    if (below.address < created->address) {
+        below.bytes = created->address - below.address;
+        insert(allocations, below);
+    }
+    if (last_byte(&above) > last_byte(created)) {
+        above.bytes = last_byte(&above) - last_byte(created);
+        above.address = last_byte(created) + 1;
+        insert(allocations, above);
+    }
+}
+
 const allocation *allocations_create(allocation_table *allocations, allocation created)
 {
     for (allocation *old; (old = overlapping(allocations, &created));)
-        forget(allocations, old);
-    allocation *it = NEW_ARRAY(allocation, 1);
-    *it = created;
+        displace(allocations, old, &created);
+    allocation *it = insert(allocations, created);
     it->id = ++allocations->count;
-    checked(tsearch(it, &allocations->tree, equal_if_overlapping));
     write_allocation(allocations, it, 0);
     return it;
 }
 
 void allocations_end(allocation_table *allocations, allocation ended, int64_t call)
 {
-    write_allocation(allocations, &ended, call);
+    if (!ended.is_freed)
+        write_allocation(allocations, &ended, call);
     allocation *live = overlapping(allocations, &ended);
     if (live && live->id == ended.id)
         forget(allocations, live);
+}
+
+void allocations_end_in_stream(allocation_table *allocations, allocation ended, int64_t call)
+{
+    write_allocation(allocations, &ended, call);
+    allocation *live = overlapping(allocations, &ended);
+    if (live && live->id == ended.id)
+        live->is_freed = true;
 }
 
 void allocations_end_range(allocation_table *allocations, uint64_t address, uint64_t bytes,

@@ -1,4 +1,5 @@
-/* Allocations, one row per lifetime. The live ones are kept in a tree, and never overlap. */
+/* Allocations, one row per lifetime. The live ones are kept in a tree, and never overlap. What is
+ * freed in stream order stays there until its addresses are reused, so that a late use names it. */
 #ifndef CUWHY_WRITER_ALLOCATIONS_H
 #define CUWHY_WRITER_ALLOCATIONS_H
 
@@ -12,6 +13,7 @@ typedef struct {
     int64_t created_by; /* 0 for one only seen in use */
     memory_kind memory;
     uint32_t context;
+    bool is_freed; /* then address and bytes are of a part that has not been reused */
 } allocation;
 
 typedef struct {
@@ -35,6 +37,7 @@ const allocation *allocations_create(allocation_table *allocations, allocation c
 
 /* Takes a copy from before the call, since another thread may have the address by now. */
 void allocations_end(allocation_table *allocations, allocation ended, int64_t call);
+void allocations_end_in_stream(allocation_table *allocations, allocation ended, int64_t call);
 
 /* Ends those in the range that are no newer than the id `newest`. */
 void allocations_end_range(allocation_table *allocations, uint64_t address, uint64_t bytes,

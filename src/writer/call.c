@@ -92,6 +92,8 @@ int64_t value_of_call(const open_call *call, const exit_record *exit)
     call_kind kind = call->api->kind;
     if (creates_memory(kind) && exit && exit->created_bytes)
         return (int64_t)exit->created_bytes;
+    if (kind == CALL_STREAM_WAIT_VALUE || kind == CALL_STREAM_WRITE_VALUE)
+        return call->accesses.count == 1 ? (int64_t)call->arguments.value : NO_VALUE;
     bool zero_means_something = kind == CALL_SET_LIMIT || kind == CALL_STREAM_CREATE ||
                                 kind == CALL_EVENT_CREATE || kind == CALL_CAPTURE_BEGIN;
     return zero_means_something ? (int64_t)call->arguments.value : nonzero(call->arguments.value);
@@ -116,7 +118,9 @@ static void create_memory(const open_call *call, const exit_record *exit, cuda_o
 
 static void release_memory(const open_call *call, cuda_objects *objects)
 {
-    if (call->released.id)
+    if (call->released.id && call->api->kind == CALL_FREE_ASYNC)
+        allocations_end_in_stream(&objects->allocations, call->released, call->id);
+    else if (call->released.id)
         allocations_end(&objects->allocations, call->released, call->id);
     /* One unmapping may cover several mappings. */
     if (call->api->kind == CALL_UNMAP)

@@ -25,6 +25,7 @@ typedef struct {
     uint32_t context, stream;
     int64_t function, event;
     uint32_t flags;
+    bool is_outside;           /* of every window */
     allocation released;       /* what the call frees; its id is 0 if nothing */
     int64_t newest_allocation; /* as of the arguments */
     access_list accesses;

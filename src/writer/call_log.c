@@ -55,6 +55,11 @@ void call_log_define_thread(call_log *calls, const thread_record *record)
                  name[0] ? name : NULL);
 }
 
+uint32_t call_log_thread_id(call_log *calls, uint32_t key)
+{
+    return key ? thread_of(calls, key)->id : 0;
+}
+
 void call_log_define_api(call_log *calls, const api_record *record)
 {
     uint64_t identity = hash_text(record->kind, record->name);
@@ -120,6 +125,7 @@ bool call_log_enter(call_log *calls, const enter_record *record)
                                .api = entered,
                                .stack = stacks_find(calls->stacks, record->stack),
                                .start_ns = record->time_ns,
+                               .is_outside = record->is_outside,
                                .accesses = reused};
     thread->call.flags = flags_of_call(&thread->call, calls->objects);
     return true;
@@ -135,6 +141,7 @@ static void correlate(call_log *calls, const open_call *call, uint32_t correlati
                          .call = call->id,
                          .awaits_work = runs_on_gpu(kind) && !(call->flags & CALL_CAPTURED),
                          .is_graph_launch = kind == CALL_GRAPH_LAUNCH,
+                         .is_outside = call->is_outside,
                      });
 }
 
@@ -172,7 +179,7 @@ void call_log_arguments(call_log *calls, const arguments_record *record)
     accesses_read(&call->accesses, record, &objects->allocations, call->context);
     if (releases_memory(call->api->kind) && !call->released.id) {
         const allocation *released = allocations_find(&objects->allocations, record->address);
-        if (released)
+        if (released && !released->is_freed)
             call->released = *released;
         call->newest_allocation = objects->allocations.count;
     }
@@ -196,7 +203,9 @@ void call_log_exit(call_log *calls, const exit_record *record)
     if (record->correlation != call->arguments.correlation)
         correlate(calls, call, record->correlation);
     apply_call(call, record, calls->objects);
-    if (call->api->kind == CALL_COPY_ASYNC && call->flags & HAZARD_PAGEABLE && !record->result)
+    bool worked = !record->result && !call->is_outside;
+    calls->work_count += worked && runs_on_gpu(call->api->kind) && !(call->flags & CALL_CAPTURED);
+    if (worked && call->api->kind == CALL_COPY_ASYNC && call->flags & HAZARD_PAGEABLE)
         warnings_note(calls->warnings,
                       (pageable_copy){
                           .stack = call->stack,

@@ -34,6 +34,7 @@ typedef struct {
     VECTOR(missing_stack) missing_stacks;
     size_t stacks_filled; /* a prefix of missing_stacks */
     int64_t count;
+    int64_t work_count; /* of those whose GPU records are wanted */
 } call_log;
 
 /* The members that point to other tables, and the origin, must be set. */
@@ -41,6 +42,7 @@ void call_log_open(call_log *calls);
 void call_log_free(call_log *calls);
 
 void call_log_define_thread(call_log *calls, const thread_record *record);
+uint32_t call_log_thread_id(call_log *calls, uint32_t key); /* 0 for 0 */
 void call_log_define_api(call_log *calls, const api_record *record);
 
 /* False for an API that was never defined. */

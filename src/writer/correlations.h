@@ -16,6 +16,7 @@ typedef struct {
     int64_t call : 56;
     bool awaits_work : 1;
     bool is_graph_launch : 1;
+    bool is_outside : 1; /* of every window */
 } correlated_call;
 
 typedef struct {

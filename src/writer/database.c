@@ -67,11 +67,12 @@ static void step(database *db, sqlite3_stmt *statement)
     sqlite3_reset(statement);
 }
 
-void database_open(database *db, const char *path, bool write_ahead)
+void database_open(database *db, const char *path, journal_mode mode)
 {
+    bool write_ahead = mode == JOURNAL_WRITE_AHEAD;
     *db = (database){0};
     check(db, sqlite3_open_v2(path, &db->connection, SQLITE_OPEN_READWRITE | SQLITE_OPEN_NOMUTEX,
-                              NULL));
+                              mode == JOURNAL_WITHOUT_LOCKS ? "unix-none" : NULL));
     if (db->error)
         return;
     /* A trace has to outlive processes, not the machine, so nothing waits for the disk. The
@@ -87,6 +88,19 @@ void database_open(database *db, const char *path, bool write_ahead)
     execute(db, "BEGIN IMMEDIATE");
     /* With a rollback journal, each page that the cache spills would wait for a reader. */
     sqlite3_busy_timeout(db->connection, write_ahead ? LOCK_WAIT_MS * CLOSE_ATTEMPTS : 0);
+}
+
+static int64_t ask_number(database *db, const char *sql)
+{
+    sqlite3_stmt *query = prepare(db, sql);
+    int64_t number = sqlite3_step(query) == SQLITE_ROW ? sqlite3_column_int64(query, 0) : 0;
+    sqlite3_finalize(query);
+    return number;
+}
+
+int64_t database_bytes(database *db)
+{
+    return ask_number(db, "PRAGMA page_count") * ask_number(db, "PRAGMA page_size");
 }
 
 bool database_commit(database *db)

@@ -31,8 +31,14 @@ typedef struct {
     int system_error; /* errno, or 0 */
 } database;
 
+/* What the file system allows. A write-ahead log needs shared memory, and so one machine. */
+typedef enum { JOURNAL_ROLLBACK, JOURNAL_WRITE_AHEAD, JOURNAL_WITHOUT_LOCKS } journal_mode;
+
 /* Creates the schema in an empty file, and begins a transaction. */
-void database_open(database *db, const char *path, bool write_ahead);
+void database_open(database *db, const char *path, journal_mode mode);
+
+/* The file's size once all is committed, but for the rows that wait in batches. */
+int64_t database_bytes(database *db);
 
 /* Commits, and begins the next transaction. False if a reader or an error prevented it. */
 bool database_commit(database *db);

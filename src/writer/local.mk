@@ -23,6 +23,7 @@ src_writer_libwriter_a_SOURCES = \
 	src/writer/modules.c src/writer/modules.h \
 	src/writer/operations.c src/writer/operations.h \
 	src/writer/output_name.c src/writer/output_name.h \
+	src/writer/ranges.c src/writer/ranges.h \
 	src/writer/record_check.c src/writer/record_check.h \
 	src/writer/recorder.c src/writer/recorder.h \
 	src/writer/resolver.c src/writer/resolver.h \
@@ -32,6 +33,7 @@ src_writer_libwriter_a_SOURCES = \
 	src/writer/streams.c src/writer/streams.h \
 	src/writer/trace_file.c src/writer/trace_file.h \
 	src/writer/warnings.c src/writer/warnings.h \
+	src/writer/windows.c src/writer/windows.h \
 	src/writer/clock.h src/writer/pointer_map.h
 
 writerexecdir = $(libdir)/cuwhy

@@ -1,4 +1,5 @@
 /* cuwhy-writer: drains one process's ring into its trace. cuwhy/ring.h says how it is started. */
+#include "common/text.h"
 #include "cuwhy/settings.h"
 #include "writer/clock.h"
 #include "writer/recorder.h"
@@ -29,6 +30,7 @@ typedef struct {
     bool changed;         /* since then */
     bool stacks_pending;
     bool ring_broken;
+    int64_t max_bytes; /* or 0 */
 } writer;
 
 static void explain_failure(const char *path, int sqlite_error, int system_error)
@@ -61,6 +63,25 @@ static bool commit(writer *self, bool last)
     return !self->changed;
 }
 
+static int64_t max_size_setting(void)
+{
+    const char *text = getenv(SETTING_MAX_SIZE);
+    int64_t bytes = 0;
+    if (!text || !*text || parse_size(text, &bytes))
+        return bytes;
+    say("%s=%s is ignored: it is not " SIZE_EXAMPLES, SETTING_MAX_SIZE, text);
+    return 0;
+}
+
+static void watch_size(writer *self)
+{
+    if (!self->max_bytes || !recorder_keep_within(self->trace, self->max_bytes))
+        return;
+    atomic_store(&self->ring.control->full, 1);
+    say("%s has reached its limit of %s (--max-size); the program runs on unrecorded",
+        self->file.path, bytes_text((uint64_t)self->max_bytes).text);
+}
+
 /* One bounded round of work. Returns how many records it read. */
 static int work(writer *self, bool step_over)
 {
@@ -69,6 +90,8 @@ static int work(writer *self, bool step_over)
          count < RECORDS_AT_ONCE && (record = ring_next(&self->ring, step_over)); count++)
         recorder_add(self->trace, record);
     ring_release(&self->ring);
+    if (count)
+        watch_size(self);
     self->changed |= count || self->stacks_pending;
     self->stacks_pending = !recorder_catch_up(self->trace);
     if (now_ns(CLOCK_MONOTONIC) - self->committed_ns >=
@@ -125,7 +148,8 @@ static void commit_last(writer *self)
 
 static bool record_trace(writer *self, const traced_process *process)
 {
-    database_open(&self->db, self->file.path, !self->file.on_network);
+    database_open(&self->db, self->file.path, self->file.journal);
+    self->max_bytes = max_size_setting();
     self->trace = recorder_new(&self->db, process);
     self->status = (run_status){.state = "recording", .alive_ns = now_ns(CLOCK_REALTIME)};
     commit(self, false);
@@ -142,22 +166,51 @@ static bool record_trace(writer *self, const traced_process *process)
     else if (self->ring_broken || self->ring.damaged)
         say("the program overwrote cuwhy's buffer, so %s is incomplete; look for a stray pointer",
             self->file.path);
+    else if (self->trace->windows.awaited && !self->trace->is_full)
+        say("no work was recorded in %s: the program ended before its --delay had passed or it "
+            "called cudaProfilerStart",
+            self->file.path);
     database_close(&self->db);
     if (!started)
         trace_file_delete(&self->file);
     return is_healthy(self);
 }
 
+/* False if the process ends without having used CUDA. */
+static bool await_use(writer *self)
+{
+    const ring_control *control = self->ring.control;
+    while (atomic_load(&control->dormant) && atomic_load(&control->head) < RING_DATA_BYTES / 2) {
+        if (atomic_load(&control->closing) || !ring_producer_is_alive(&self->ring))
+            return !atomic_load(&control->dormant);
+        sleep_ns(LONGEST_NAP_NS);
+    }
+    return true;
+}
+
+/* A scheduler signals every process of a job. The writer ends anyway, once the program has. */
+static void ignore_signals(void)
+{
+    static const int ignored[] = {SIGPIPE, SIGXFSZ, SIGHUP,  SIGINT,
+                                  SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2};
+    for (size_t i = 0; i < COUNT_OF(ignored); i++)
+        signal(ignored[i], SIG_IGN);
+}
+
 int main(void)
 {
     static writer self;
-    signal(SIGPIPE, SIG_IGN);
-    signal(SIGXFSZ, SIG_IGN);
+    ignore_signals();
     if (!ring_reader_open(&self.ring, WRITER_RING_FD)) {
         say("cuwhy-writer is started by the libcuwhy.so of its own build; use `cuwhy run`");
         return 2;
     }
     ring_control *control = self.ring.control;
+    if (!await_use(&self)) {
+        atomic_store(&control->writer_state, WRITER_CLOSED);
+        ring_reader_close(&self.ring);
+        return 0;
+    }
     char program[sizeof control->program + 1] = "";
     memcpy(program, control->program, sizeof control->program);
     traced_process process = {control->origin_ns, control->pid, control->parent_pid, program};

@@ -82,13 +82,28 @@ static uint32_t stream_of(operation_table *operations, const operation_record *r
     return id;
 }
 
+/* Work without a call is most likely that of a skipped one, once there have been any. */
+static bool none_was_skipped(const window_table *windows, int64_t start_ns)
+{
+    return windows->whole_until_ns == INT64_MAX ||
+           (start_ns > 0 && start_ns < windows->whole_until_ns);
+}
+
 static void write_operation(operation_table *operations, const operation_record *record,
-                            int64_t shape, correlated_call *call)
+                            correlated_call *call)
 {
     if (call && !call->is_graph_launch)
         call->awaits_work = false;
+    if (call ? call->is_outside : !none_was_skipped(operations->windows, record->start_ns))
+        return;
+    if (operations->has_no_room) {
+        operations->lost++;
+        return;
+    }
+    operations->count++;
+    int64_t shape = shape_of(operations, record);
     bool timed = times_are_possible(operations, record->start_ns, record->end_ns);
-    operations->untimed += !timed;
+    operations->lost += !timed;
     bool moves_bytes = record->kind != OP_KERNEL && record->kind != OP_HOST_FUNCTION;
     bool is_copy = moves_bytes && record->kind != OP_MEMSET;
     batch_add(
@@ -107,6 +122,9 @@ static void write_operation(operation_table *operations, const operation_record 
 static void write_overhead(operation_table *operations, const overhead_record *record,
                            const correlated_call *call)
 {
+    if (operations->has_no_room ||
+        (call ? call->is_outside : !windows_hold(operations->windows, record->start_ns)))
+        return;
     batch_add(operations->overhead_rows,
               (int64_t[]){NO_VALUE, record->kind, call ? (int64_t)call->call : NO_VALUE,
                           elapsed_ns(operations->origin_ns, record->start_ns),
@@ -115,13 +133,12 @@ static void write_overhead(operation_table *operations, const overhead_record *r
 
 void operations_add(operation_table *operations, const operation_record *record, int64_t last_call)
 {
-    int64_t shape = shape_of(operations, record);
     correlated_call *call = correlations_find(operations->correlations, record->correlation);
     if (call || operations->unmatched.count >= MAX_UNMATCHED)
-        write_operation(operations, record, shape, call);
+        write_operation(operations, record, call);
     else
         PUSH(operations->unmatched,
-             (unmatched_record){.last_call = last_call, .shape = shape, .operation = *record});
+             (unmatched_record){.last_call = last_call, .operation = *record});
 }
 
 void operations_add_overhead(operation_table *operations, const overhead_record *record,
@@ -148,7 +165,7 @@ void operations_settle(operation_table *operations, int64_t oldest_open)
         else if (it->is_overhead)
             write_overhead(operations, &it->overhead, call);
         else
-            write_operation(operations, &it->operation, it->shape, call);
+            write_operation(operations, &it->operation, call);
     }
     operations->unmatched.count = kept;
 }

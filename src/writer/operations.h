@@ -6,11 +6,11 @@
 #include "writer/correlations.h"
 #include "writer/functions.h"
 #include "writer/streams.h"
+#include "writer/windows.h"
 
 /* A record whose correlation id an open call may yet show at its exit. */
 typedef struct {
     int64_t last_call; /* entered before the record came */
-    int64_t shape;
     bool is_overhead;
     union {
         operation_record operation;
@@ -25,10 +25,13 @@ typedef struct {
     stream_table *streams;
     const function_table *functions;
     const correlation_table *correlations;
+    const window_table *windows;
     batch *operation_rows, *overhead_rows, *shape_rows;
     map shapes;
     VECTOR(unmatched_record) unmatched;
-    uint64_t untimed;
+    int64_t count;
+    uint64_t lost; /* without usable times, or without room */
+    bool has_no_room;
 } operation_table;
 
 /* The members that point to other tables, and the origin, must be set. */

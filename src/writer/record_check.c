@@ -80,6 +80,13 @@ bool record_is_sound(const void *record)
         return bytes >= sizeof(graph_edge_record) &&
                (int64_t)((const graph_edge_record *)record)->source != INT64_MIN &&
                (int64_t)((const graph_edge_record *)record)->target != INT64_MIN;
+    case RECORD_WINDOW:
+        return bytes >= sizeof(window_record) &&
+               ((const window_record *)record)->change < WINDOW_CHANGE_COUNT;
+    case RECORD_RANGE:
+        return holds_strings(record, bytes, offsetof(range_record, name), 1);
+    case RECORD_RANGE_END:
+        return bytes >= sizeof(range_end_record);
     default:
         return false;
     }

@@ -1,6 +1,7 @@
 #include "writer/recorder.h"
 
 #include "common/vocabulary.h"
+#include "cuwhy/settings.h"
 #include "writer/clock.h"
 #include "writer/devices.h"
 #include "writer/record_check.h"
@@ -8,6 +9,8 @@
 #include <limits.h>
 #include <string.h>
 #include <unistd.h>
+
+enum { BYTES_PER_OPERATION = 40, MARGIN_DIVISOR = 32 };
 
 static const char set_meta[] = "REPLACE INTO meta VALUES (?, ?)";
 
@@ -37,6 +40,8 @@ static void write_preamble(database *db, const traced_process *process)
     meta_number(db, "pid", process->pid);
     meta_number(db, "parent_pid", process->parent_pid);
     meta_number(db, "origin_ns", process->origin_ns);
+    if (process_rank() >= 0)
+        meta_number(db, "rank", process_rank());
     write_names(db, "operation", operation_kind_names, OP_KIND_COUNT);
     write_names(db, "memory", memory_kind_names, MEMORY_KIND_COUNT);
 }
@@ -45,7 +50,9 @@ recorder *recorder_new(database *db, const traced_process *process)
 {
     recorder *trace = NEW_ARRAY(recorder, 1);
     trace->db = trace->functions.db = trace->objects.contexts.db = db;
-    trace->origin_ns = process->origin_ns;
+    trace->origin_ns = trace->latest_ns = process->origin_ns;
+    trace->ranges = (range_table){.db = db, .origin_ns = process->origin_ns};
+    windows_open(&trace->windows, db, process->origin_ns);
     streams_open(&trace->objects.streams, db);
     events_open(&trace->objects.events, db);
     allocations_open(&trace->objects.allocations, db);
@@ -64,7 +71,8 @@ recorder *recorder_new(database *db, const traced_process *process)
                                           .contexts = &trace->objects.contexts,
                                           .streams = &trace->objects.streams,
                                           .functions = &trace->functions,
-                                          .correlations = &trace->correlations};
+                                          .correlations = &trace->correlations,
+                                          .windows = &trace->windows};
     operations_open(&trace->operations, db);
     write_preamble(db, process);
     return trace;
@@ -72,6 +80,7 @@ recorder *recorder_new(database *db, const traced_process *process)
 
 void recorder_free(recorder *trace)
 {
+    ranges_free(&trace->ranges);
     operations_free(&trace->operations);
     call_log_free(&trace->calls);
     stacks_free(&trace->stacks);
@@ -109,6 +118,37 @@ static void add_graph_edge(database *db, const graph_edge_record *record)
                  (int64_t)record->target, (int64_t)record->source);
 }
 
+static void add_meta(recorder *trace, const setting_record *record)
+{
+    add_setting(trace->db, set_meta, record);
+    if (!record->is_number && !strcmp(record->text, "cupti"))
+        trace->expects_gpu_records = !strcmp(record->text + sizeof "cupti", "active");
+}
+
+static void add_call(recorder *trace, const enter_record *record)
+{
+    trace->latest_ns = MAX(trace->latest_ns, record->time_ns);
+    trace->unsound_calls += !call_log_enter(&trace->calls, record);
+}
+
+static void add_range(recorder *trace, const range_record *record)
+{
+    trace->latest_ns = MAX(trace->latest_ns, record->time_ns);
+    ranges_begin(&trace->ranges, record, call_log_thread_id(&trace->calls, record->thread));
+}
+
+static void add_window(recorder *trace, const window_record *record)
+{
+    windows_change(&trace->windows, record->change, record->time_ns);
+}
+
+static bool completes_earlier_rows(uint32_t type)
+{
+    return type == RECORD_META || type == RECORD_FUNCTION || type == RECORD_ARGUMENTS ||
+           type == RECORD_EXIT || type == RECORD_OPERATION || type == RECORD_OVERHEAD ||
+           type == RECORD_RANGE_END;
+}
+
 void recorder_add(recorder *trace, const void *record)
 {
     uint32_t type = RECORD_TYPE(*(const uint64_t *)record);
@@ -117,11 +157,13 @@ void recorder_add(recorder *trace, const void *record)
         ++*(from_gpu ? &trace->unsound_gpu_records : &trace->unsound_calls);
         return;
     }
+    if (trace->is_full && !completes_earlier_rows(type))
+        return;
     switch ((record_type)type) {
     case RECORD_PENDING:
         break;
     case RECORD_META:
-        add_setting(trace->db, set_meta, record);
+        add_meta(trace, record);
         break;
     case RECORD_ENVIRONMENT:
         add_setting(trace->db, "REPLACE INTO environment VALUES (?, ?)", record);
@@ -151,7 +193,7 @@ void recorder_add(recorder *trace, const void *record)
         streams_describe(&trace->objects.streams, record);
         break;
     case RECORD_ENTER:
-        trace->unsound_calls += !call_log_enter(&trace->calls, record);
+        add_call(trace, record);
         break;
     case RECORD_ARGUMENTS:
         call_log_arguments(&trace->calls, record);
@@ -171,7 +213,32 @@ void recorder_add(recorder *trace, const void *record)
     case RECORD_GRAPH_EDGE:
         add_graph_edge(trace->db, record);
         break;
+    case RECORD_WINDOW:
+        add_window(trace, record);
+        break;
+    case RECORD_RANGE:
+        add_range(trace, record);
+        break;
+    case RECORD_RANGE_END:
+        ranges_end(&trace->ranges, record);
+        break;
     }
+}
+
+bool recorder_keep_within(recorder *trace, int64_t max_bytes)
+{
+    int64_t bytes = database_bytes(trace->db);
+    int64_t due =
+        trace->expects_gpu_records ? trace->calls.work_count - trace->operations.count : 0;
+    /* One graph launch may yield any number of records. */
+    trace->operations.has_no_room =
+        trace->is_full && bytes > max_bytes + max_bytes / MARGIN_DIVISOR;
+    if (trace->is_full || bytes + MAX(due, 0) * BYTES_PER_OPERATION < max_bytes)
+        return false;
+    trace->is_full = true;
+    windows_change(&trace->windows, WINDOW_ENDS_BY_MAX_SIZE,
+                   MIN(trace->latest_ns, INT64_MAX - 2) + 1);
+    return true;
 }
 
 bool recorder_catch_up(recorder *trace)
@@ -185,12 +252,13 @@ bool recorder_commit(recorder *trace, const run_status *status, bool last)
 {
     int64_t oldest_open = call_log_write_open(&trace->calls);
     operations_settle(&trace->operations, last ? INT64_MAX : oldest_open);
+    ranges_write_open(&trace->ranges);
     meta_text(trace->db, "state", status->state);
     meta_number(trace->db, "end_ns", elapsed_ns(trace->origin_ns, status->alive_ns));
     meta_number(trace->db, "dropped_calls",
                 (int64_t)(status->dropped_calls + trace->unsound_calls));
     meta_number(trace->db, "dropped_gpu_records",
                 (int64_t)(status->dropped_gpu_records + trace->unsound_gpu_records +
-                          trace->operations.untimed));
+                          trace->operations.lost));
     return database_commit(trace->db);
 }

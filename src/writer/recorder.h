@@ -4,6 +4,7 @@
 
 #include "writer/call_log.h"
 #include "writer/operations.h"
+#include "writer/ranges.h"
 
 typedef struct {
     int64_t origin_ns;
@@ -28,6 +29,10 @@ typedef struct {
     warning_table warnings;
     call_log calls;
     operation_table operations;
+    window_table windows;
+    range_table ranges;
+    int64_t latest_ns; /* at which a call or a range began */
+    bool expects_gpu_records, is_full;
     uint64_t unsound_calls, unsound_gpu_records;
 } recorder;
 
@@ -35,6 +40,10 @@ recorder *recorder_new(database *db, const traced_process *process);
 void recorder_free(recorder *trace);
 
 void recorder_add(recorder *trace, const void *record);
+
+/* Stops taking calls once the file, with the GPU records that are still due, would have this size.
+ * True on that occasion. */
+bool recorder_keep_within(recorder *trace, int64_t max_bytes);
 
 /* Takes in the stacks that have been resolved. True if nothing waits for one any more. */
 bool recorder_catch_up(recorder *trace);

@@ -60,7 +60,7 @@ bool ring_refresh(ring_reader *ring)
 static bool is_plausible(const ring_reader *ring, uint64_t header)
 {
     uint32_t bytes = RECORD_BYTES(header);
-    return RECORD_TYPE(header) >= RECORD_PENDING && RECORD_TYPE(header) <= RECORD_GRAPH_EDGE &&
+    return RECORD_TYPE(header) >= RECORD_PENDING && RECORD_TYPE(header) <= LAST_RECORD_TYPE &&
            bytes > WORD && bytes % WORD == 0 && bytes <= RING_MAX_RECORD_BYTES &&
            bytes <= ring->head - ring->tail;
 }

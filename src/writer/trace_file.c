@@ -11,6 +11,7 @@
 #include <endian.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <limits.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -83,6 +84,28 @@ static bool is_in_manifest(const struct stat *file)
     return found;
 }
 
+static bool is_from_this_host(const char *path)
+{
+    char host[HOST_NAME_MAX + 1] = "";
+    sqlite3 *trace = NULL;
+    sqlite3_stmt *query = NULL;
+    bool same = !gethostname(host, sizeof host - 1) &&
+                !sqlite3_open_v2(path, &trace, SQLITE_OPEN_READONLY, "unix-none") &&
+                !sqlite3_prepare_v2(trace, "SELECT 1 FROM meta WHERE key = 'host' AND value = ?",
+                                    -1, &query, NULL) &&
+                !sqlite3_bind_text(query, 1, host, -1, SQLITE_STATIC) &&
+                sqlite3_step(query) == SQLITE_ROW;
+    sqlite3_finalize(query);
+    sqlite3_close(trace);
+    return same;
+}
+
+/* Neither another node's clock nor its locks can be trusted to show that its trace is old. */
+static bool may_be_another_nodes(const char *path, int descriptor)
+{
+    return (process_rank() >= 0 || is_on_network(descriptor)) && !is_from_this_host(path);
+}
+
 static bool delete_older_trace(const char *path)
 {
     const char *started = getenv(RUN_STARTED_VARIABLE);
@@ -99,7 +122,8 @@ static bool delete_older_trace(const char *path)
         pread(descriptor, &id, sizeof id, APPLICATION_ID_OFFSET) == sizeof id &&
         be32toh(id) == CUWHY_APPLICATION_ID && !fstat(descriptor, &file) &&
         file.st_mtim.tv_sec * SECOND + file.st_mtim.tv_nsec < strtoll(started, NULL, 10) &&
-        !is_in_manifest(&file) && is_same_file(path, &file);
+        !is_in_manifest(&file) && !may_be_another_nodes(path, descriptor) &&
+        is_same_file(path, &file);
     if (replaceable)
         delete_with_journals(path);
     close(descriptor);
@@ -130,6 +154,29 @@ static int create_beside(trace_file *file, int pid)
     return error;
 }
 
+static int create_in_spare_folder(trace_file *file, int pid, int first_error)
+{
+    char *wanted = file->path;
+    file->path = format_string("%s/%s", spare_trace_folder(), wanted);
+    int error = create(file);
+    if (error == EEXIST)
+        error = create_beside(file, pid);
+    else if (!error)
+        say("cannot write in the working directory (%s), so the trace goes to %s",
+            strerror(first_error), file->path);
+    free(wanted);
+    return error;
+}
+
+static journal_mode choose_journal(int descriptor)
+{
+    /* Where this fails, so does the lock of a writer that would replace the file. */
+    if (!lock_bytes(descriptor, CLAIM_BYTE, 1) &&
+        (errno == ENOLCK || errno == ENOSYS || errno == EOPNOTSUPP))
+        return JOURNAL_WITHOUT_LOCKS;
+    return is_on_network(descriptor) ? JOURNAL_ROLLBACK : JOURNAL_WRITE_AHEAD;
+}
+
 int trace_file_claim(trace_file *file, const char *program, int pid)
 {
     char *problem = NULL;
@@ -143,12 +190,12 @@ int trace_file_claim(trace_file *file, const char *program, int pid)
         error = create(file);
     if (error == EEXIST)
         error = create_beside(file, pid);
+    if (error && !getenv(SETTING_OUTPUT))
+        error = create_in_spare_folder(file, pid, error);
     if (error)
         return error;
 
-    /* Where this fails, so does the lock of a writer that would replace the file. */
-    lock_bytes(file->descriptor, CLAIM_BYTE, 1);
-    file->on_network = is_on_network(file->descriptor);
+    file->journal = choose_journal(file->descriptor);
     char *absolute = realpath(file->path, NULL);
     if (absolute) {
         free(file->path);

@@ -2,12 +2,12 @@
 #ifndef CUWHY_WRITER_TRACE_FILE_H
 #define CUWHY_WRITER_TRACE_FILE_H
 
-#include <stdbool.h>
+#include "writer/database.h"
 
 typedef struct {
     char *path; /* absolute, once claimed */
     int descriptor;
-    bool on_network;
+    journal_mode journal;
 } trace_file;
 
 /* Creates an empty file by CUWHY_OUTPUT. Returns 0, or errno with the path that was tried. */

@@ -10,6 +10,7 @@ import harness
 
 FAULTY_DRIVER = harness.BUILD / "tests" / "cli" / "driver" / "libcuda.so.1"
 APPLICATION_ID = 0x43555759
+LAUNCHERS = "RANK", "WORLD_SIZE", "OMPI_", "PMI", "SLURM_"
 PATIENCE = 120  # seconds; only ends a test that would otherwise hang
 
 
@@ -32,7 +33,7 @@ class CliTest(harness.TestCase):
         self.temporary = self.scratch / "tmp"
         self.temporary.mkdir()
         self.environment = {name: value for name, value in os.environ.items()
-                            if not name.startswith(("CUWHY_", "CUDA_", "LD_PRELOAD"))}
+                            if not name.startswith(("CUWHY_", "CUDA_", "LD_PRELOAD", *LAUNCHERS))}
         self.environment.update(TMPDIR=str(self.temporary), LC_ALL="C")
 
     def install(self, name="tree", library=FAULTY_DRIVER):

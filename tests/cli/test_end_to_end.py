@@ -1,14 +1,17 @@
 """`cuwhy run` and `cuwhy doctor` with the real tracer, on the stand-in for CUDA."""
 
+import contextlib
 import json
 import os
 import shutil
 import signal
+import sqlite3
 
 import harness
 from cli_support import CliTest
 
 STANDIN = harness.BUILD / "tests" / "standin"
+APPLICATION = harness.BUILD / "tests" / "tracer" / "application"
 # The doctor's own test is a small CUDA program.
 CUDA_PROGRAM = [harness.CUWHY, "doctor", "--probe", "work"]
 
@@ -20,8 +23,8 @@ class EndToEnd(CliTest):
         self.environment["LD_LIBRARY_PATH"] = os.pathsep.join(
             filter(None, [str(STANDIN), os.environ.get("LD_LIBRARY_PATH")]))
 
-    def traces_of(self, *arguments, status=0):
-        result = self.cuwhy("run", "--format", "json", *arguments)
+    def traces_of(self, *arguments, status=0, **settings):
+        result = self.cuwhy("run", "--format", "json", *arguments, **settings)
         self.assertEqual(result.returncode, status, result.stderr)
         return json.loads(result.stderr[result.stderr.index("{"):])["traces"]
 
@@ -54,6 +57,53 @@ class EndToEnd(CliTest):
                                 *CUDA_PROGRAM, status=-signal.SIGTERM)
         self.assertEqual(len({trace["path"] for trace in traces}), 2)
         self.assertEqual({os.path.dirname(trace["path"]) for trace in traces}, {str(self.scratch)})
+
+    def test_window_options_reach_the_tracer(self):
+        for options, windows in [(["--delay", "1.5m", "--max-size", "2G"], [(0, 0, None)]),
+                                 (["--profiler-api"], [(0, 0, None)]),
+                                 (["--duration", "0.000001ms"], [(0, 1, "duration")])]:
+            self.cuwhy("run", "--no-report", "-o", "t.db", *options, *CUDA_PROGRAM)
+            with contextlib.closing(sqlite3.connect(self.scratch / "t.db")) as trace:
+                self.assertEqual(
+                    trace.execute("SELECT start_ns, end_ns, ended_by FROM windows").fetchall(),
+                    windows)
+
+    def test_a_rank_prints_one_line(self):
+        for rank, variables in enumerate([{"RANK": "0", "WORLD_SIZE": "2"},
+                                          {"OMPI_COMM_WORLD_RANK": "1"},
+                                          {"SLURM_PROCID": "2", "SLURM_STEP_NUM_TASKS": "4"}]):
+            said = self.cuwhy("run", "-o", "t.db", *CUDA_PROGRAM, env=variables).stderr
+            self.assertEqual(said, f"cuwhy: rank {rank}: wrote {self.scratch}/t.db; "
+                                   f"for all ranks, run 'cuwhy report {self.scratch}/'\n")
+
+    def test_a_lone_rank_or_a_batch_script_reports_and_any_rank_can(self):
+        for options, variables in [([], {"RANK": "0", "WORLD_SIZE": "1"}),
+                                   ([], {"SLURM_PROCID": "0", "SLURM_NTASKS": "8"}),
+                                   (["--report"], {"RANK": "1", "WORLD_SIZE": "2"})]:
+            self.assertEqual(len(self.traces_of(*options, *CUDA_PROGRAM, env=variables)), 1)
+
+    def test_a_launcher_gives_one_report_on_its_ranks(self):
+        script = '"$0" count-devices; for r in 0 1 2; do RANK=$r WORLD_SIZE=3 "$@" & done; wait'
+        traces = self.traces_of("sh", "-c", script, APPLICATION, *CUDA_PROGRAM)
+        self.assertEqual([trace["complete"] for trace in traces], [True] * 3)
+
+    def test_srun_names_the_folder_for_other_nodes(self):
+        (self.scratch / "srun").symlink_to(shutil.which("env"))
+        said = self.cuwhy("run", "./srun", "true").stderr
+        self.assertRegex(said, rf"\Acuwhy: .*other nodes.*'cuwhy report {self.scratch}'\n\Z")
+
+    def test_a_read_only_directory(self):
+        [trace] = self.traces_of(*CUDA_PROGRAM, cwd="/proc")
+        self.assertEqual(os.path.dirname(trace["path"]), str(self.temporary))
+
+    def test_another_tool_inside_or_outside(self):
+        tool = {"CUDA_INJECTION64_PATH": str(APPLICATION.parent / "other_tool.so")}
+        inside = ["env", *(f"{name}={value}" for name, value in tool.items())]
+        for wrapper, variables in (inside, {}), ([], tool):
+            result = self.cuwhy("run", "--no-report", *wrapper, *CUDA_PROGRAM, env=variables)
+            self.assertEqual(result.returncode, 0)
+            self.assertRegex(result.stderr,
+                             r"\Acuwhy: .*other_tool.*CUWHY_CUPTI=off\ncuwhy: trace: .*\n\Z")
 
 
 if __name__ == "__main__":

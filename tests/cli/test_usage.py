@@ -56,6 +56,12 @@ class Usage(CliTest):
             (["report", "a.db", "--format", "xml"], "unknown format xml"),
             (["run"], "needs a command"),
             (["run", "--cupti", "absent.so", "true"], "absent.so"),
+            (["run", "--delay", "soon", "true"], "--delay: soon is not a time"),
+            (["run", "--delay", "-1", "true"], "-1 is not a time"),
+            (["run", "--duration", "0", "true"], "--duration: 0 is not a time"),
+            (["run", "--duration", "1.2.3s", "true"], "is not a time"),
+            (["run", "--duration", "9" * 30, "true"], "is not a time"),
+            (["run", "--max-size", "500", "true"], "--max-size: 500 is not a size of 1M or more"),
             (["doctor", "now"], "no arguments"),
         ]:
             with self.subTest(arguments):

@@ -28,6 +28,7 @@ typedef CUpti_ActivityOverhead overhead_record;
 typedef union {
     kernel_record kernel;
     copy_record copy;
+    CUpti_ActivityMemcpyPtoP4 peer_copy;
     CUpti_ActivityMemset4 fill;
     overhead_record overhead;
 } any_record;
@@ -54,6 +55,8 @@ static size_t record_size(CUpti_ActivityKind kind)
         return sizeof(kernel_record);
     case CUPTI_ACTIVITY_KIND_MEMCPY:
         return sizeof(copy_record);
+    case CUPTI_ACTIVITY_KIND_MEMCPY2:
+        return sizeof(CUpti_ActivityMemcpyPtoP4);
     case CUPTI_ACTIVITY_KIND_MEMSET:
         return sizeof(CUpti_ActivityMemset4);
     default:
@@ -97,6 +100,11 @@ static any_record lay_out(const activity *done)
         return (any_record){.copy = {IN_STREAM(CUPTI_CHANNEL_TYPE_ASYNC_MEMCPY),
                                      .bytes = done->bytes, .copyKind = copy_direction(done),
                                      .srcKind = done->source, .dstKind = done->destination}};
+    case CUPTI_ACTIVITY_KIND_MEMCPY2:
+        return (any_record){.peer_copy = {IN_STREAM(CUPTI_CHANNEL_TYPE_ASYNC_MEMCPY),
+                                          .bytes = done->bytes,
+                                          .copyKind = CUPTI_ACTIVITY_MEMCPY_KIND_PTOP,
+                                          .srcKind = done->source, .dstKind = done->destination}};
     case CUPTI_ACTIVITY_KIND_MEMSET:
         return (any_record){.fill = {IN_STREAM(CUPTI_CHANNEL_TYPE_COMPUTE), .bytes = done->bytes,
                                      .memoryKind = done->destination}};
@@ -198,6 +206,14 @@ CUptiResult cuptiActivityEnable(CUpti_ActivityKind kind)
     if (kind >= CUPTI_ACTIVITY_KIND_COUNT || kind == CUPTI_ACTIVITY_KIND_CDP_KERNEL)
         return CUPTI_ERROR_NOT_COMPATIBLE;
     enabled[kind] = true;
+    return CUPTI_SUCCESS;
+}
+
+CUptiResult cuptiActivityDisable(CUpti_ActivityKind kind)
+{
+    if (kind >= CUPTI_ACTIVITY_KIND_COUNT)
+        return CUPTI_ERROR_INVALID_KIND;
+    enabled[kind] = false;
     return CUPTI_SUCCESS;
 }
 

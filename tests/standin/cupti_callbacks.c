@@ -52,6 +52,14 @@ CUptiResult cuptiSubscribe(CUpti_SubscriberHandle *handle, CUpti_CallbackFunc fu
     return CUPTI_SUCCESS;
 }
 
+CUptiResult cuptiFinalize(void)
+{
+    subscriber.function = NULL;
+    for (int kind = 0; kind < CUPTI_ACTIVITY_KIND_COUNT; kind++)
+        cuptiActivityDisable((CUpti_ActivityKind)kind);
+    return CUPTI_SUCCESS;
+}
+
 CUptiResult cuptiEnableCallback(uint32_t enable, CUpti_SubscriberHandle handle,
                                 CUpti_CallbackDomain domain, CUpti_CallbackId id)
 {

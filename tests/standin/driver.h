@@ -22,6 +22,10 @@ void report_resource(CUpti_CallbackId id, CUstream stream, void *descriptor);
 CUresult submit(CUstream stream, activity work);
 CUresult check_stream(CUstream stream);
 
+/* For a reset. The streams and events of every context end. */
+void release_memory_of(CUcontext context);
+void release_streams_and_events(void);
+
 #pragma GCC visibility pop
 
 /* `work` may use `stream0`, the stream that handle 0 means in this entry point. */
@@ -36,6 +40,21 @@ CUresult check_stream(CUstream stream);
             .data = {.functionName = #name, .functionParams = &given, .symbolName = symbol}}; \
         standin_enter(&call); \
         CUresult result = status; \
+        if (result == CUDA_SUCCESS) \
+            result = work; \
+        standin_leave(&call, &result); \
+        return result; \
+    }
+
+/* A call without parameters has no parameter struct. */
+#define PLAIN_CALL(name, work) \
+    CUresult name(void) \
+    { \
+        api_call call = {.domain = CUPTI_CB_DOMAIN_DRIVER_API, \
+                         .id = CUPTI_DRIVER_TRACE_CBID_##name, \
+                         .data.functionName = #name}; \
+        standin_enter(&call); \
+        CUresult result = context_status(); \
         if (result == CUDA_SUCCESS) \
             result = work; \
         standin_leave(&call, &result); \

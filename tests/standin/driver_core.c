@@ -47,6 +47,11 @@ void standin_attach(const profiler_hooks *hooks)
     profiler = hooks;
 }
 
+void standin_report_memset(void)
+{
+    profiler->activity(&(activity){.kind = CUPTI_ACTIVITY_KIND_MEMSET});
+}
+
 static bool announce(api_call *call, CUpti_ApiCallbackSite site)
 {
     call->data.callbackSite = site;
@@ -206,6 +211,21 @@ ENTRY_POINT(cuDevicePrimaryCtxRetain, NULL, device_status(device), NULL,
             retain_primary(context, device))
 ENTRY_POINT(cuCtxSetCurrent, NULL, initialisation_status(), NULL, (CUcontext context), (context),
             set_current(context))
+
+/* The handle stays the same. */
+static CUresult reset_primary(CUdevice device)
+{
+    report_resource(CUPTI_CBID_RESOURCE_CONTEXT_DESTROY_STARTING, NULL, NULL);
+    release_memory_of(&primary_contexts[device]);
+    release_streams_and_events();
+    primary_contexts[device].created = false;
+    return set_current(NULL);
+}
+
+ENTRY_POINT(cuDevicePrimaryCtxReset_v2, NULL, device_status(device), NULL, (CUdevice device),
+            (device), reset_primary(device))
+PLAIN_CALL(cuProfilerStart, CUDA_SUCCESS)
+PLAIN_CALL(cuProfilerStop, CUDA_SUCCESS)
 
 CUresult cuCtxGetCurrent(CUcontext *context)
 {

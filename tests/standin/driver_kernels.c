@@ -135,3 +135,11 @@ static CUresult launch(CUfunction function, CUstream stream, activity work)
 
 LAUNCH_CALL(cuLaunchKernel, CU_STREAM_LEGACY)
 LAUNCH_CALL(cuLaunchKernel_ptsz, CU_STREAM_PER_THREAD)
+
+ENTRY_POINT(cuLaunchKernelEx, CU_STREAM_LEGACY, context_status(),
+            image_of(f) ? f->image->symbol : NULL,
+            (const CUlaunchConfig *config, CUfunction f, void **values, void **extra),
+            (config, f, values, extra),
+            launch(f, OR_DEFAULT(config->hStream),
+                   (activity){.grid = {config->gridDimX, config->gridDimY, config->gridDimZ},
+                              .block = {config->blockDimX, config->blockDimY, config->blockDimZ}}))

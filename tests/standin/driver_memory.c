@@ -75,6 +75,15 @@ static CUresult release(CUdeviceptr address)
     return result;
 }
 
+void release_memory_of(CUcontext context)
+{
+    pthread_mutex_lock(&lock);
+    for (size_t i = 0; i < SLOT_COUNT; i++)
+        if (allocations[i].context == context)
+            allocations[i].bytes = 0;
+    pthread_mutex_unlock(&lock);
+}
+
 static bool overruns(const allocation *memory, CUdeviceptr address, size_t bytes)
 {
     return memory->bytes && address + bytes > memory->address + memory->bytes;
@@ -85,7 +94,10 @@ static CUresult copy(CUdeviceptr to, CUdeviceptr from, size_t bytes, CUstream st
     allocation source = find_allocation(from), destination = find_allocation(to);
     if (!to || !from || overruns(&source, from, bytes) || overruns(&destination, to, bytes))
         return CUDA_ERROR_INVALID_VALUE;
-    return submit(stream, (activity){.kind = CUPTI_ACTIVITY_KIND_MEMCPY,
+    bool between_peers = source.kind == DEVICE && destination.kind == DEVICE &&
+                         source.context != destination.context;
+    return submit(stream, (activity){.kind = between_peers ? CUPTI_ACTIVITY_KIND_MEMCPY2
+                                                           : CUPTI_ACTIVITY_KIND_MEMCPY,
                                      .bytes = bytes,
                                      .source = source.kind,
                                      .destination = destination.kind});
@@ -145,6 +157,48 @@ STREAM_CALL(cuMemsetD8_v2, _ptds, (CUdeviceptr address, unsigned char value, siz
 STREAM_CALL(cuMemsetD8Async, _ptsz,
             (CUdeviceptr address, unsigned char value, size_t bytes, CUstream stream),
             (address, value, bytes, stream), fill(address, bytes, OR_DEFAULT(stream)))
+
+STREAM_CALL(cuMemAllocFromPoolAsync, _ptsz,
+            (CUdeviceptr * address, size_t bytes, CUmemoryPool pool, CUstream stream),
+            (address, bytes, pool, stream), allocate(address, bytes, DEVICE))
+STREAM_CALL(cuMemcpy3DAsync_v2, _ptsz, (const CUDA_MEMCPY3D *box, CUstream stream), (box, stream),
+            copy(box->dstDevice, box->srcDevice, box->WidthInBytes * box->Height * box->Depth,
+                 OR_DEFAULT(stream)))
+DRIVER_CALL(cuMemcpyPeerAsync,
+            (CUdeviceptr to, CUcontext to_context, CUdeviceptr from, CUcontext from_context,
+             size_t bytes, CUstream stream),
+            (to, to_context, from, from_context, bytes, stream),
+            copy(to, from, bytes, OR_DEFAULT(stream)))
+
+#if CUDA_VERSION >= 13000
+static CUresult copy_each(const CUdeviceptr *to, const CUdeviceptr *from, const size_t *sizes,
+                          size_t count, CUstream stream)
+{
+    CUresult result = CUDA_SUCCESS;
+    for (size_t i = 0; i < count && result == CUDA_SUCCESS; i++)
+        result = copy(to[i], from[i], sizes[i], stream);
+    return result;
+}
+
+static CUresult copy_boxes(const CUDA_MEMCPY3D_BATCH_OP *boxes, size_t count, CUstream stream)
+{
+    CUresult result = CUDA_SUCCESS;
+    for (const CUDA_MEMCPY3D_BATCH_OP *box = boxes; box < boxes + count && !result; box++)
+        result = copy(box->dst.op.ptr.ptr, box->src.op.ptr.ptr,
+                      box->extent.width * box->extent.height * box->extent.depth, stream);
+    return result;
+}
+
+STREAM_CALL(cuMemcpyBatchAsync_v2, _ptsz,
+            (CUdeviceptr * to, CUdeviceptr *from, size_t *sizes, size_t count,
+             CUmemcpyAttributes *attributes, size_t *indexes, size_t kinds, CUstream stream),
+            (to, from, sizes, count, attributes, indexes, kinds, stream),
+            copy_each(to, from, sizes, count, OR_DEFAULT(stream)))
+STREAM_CALL(cuMemcpy3DBatchAsync_v2, _ptsz,
+            (size_t count, CUDA_MEMCPY3D_BATCH_OP *boxes, unsigned long long flags,
+             CUstream stream),
+            (count, boxes, flags, stream), copy_boxes(boxes, count, OR_DEFAULT(stream)))
+#endif
 
 /* Memory that CUDA does not know is no error: it gets null answers. */
 CUresult cuPointerGetAttributes(unsigned count, CUpointer_attribute *attributes, void **values,

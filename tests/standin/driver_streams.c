@@ -234,20 +234,31 @@ DRIVER_CALL(cuGraphInstantiateWithFlags,
 STREAM_CALL(cuGraphLaunch, _ptsz, (CUgraphExec executable, CUstream stream), (executable, stream),
             launch_graph(executable, OR_DEFAULT(stream)))
 
-/* A call without parameters has no parameter struct. */
-CUresult cuCtxSynchronize(void)
+static CUresult finish_all_streams(void)
 {
-    api_call call = {.domain = CUPTI_CB_DOMAIN_DRIVER_API,
-                     .id = CUPTI_DRIVER_TRACE_CBID_cuCtxSynchronize,
-                     .data.functionName = __func__};
-    standin_enter(&call);
-    CUresult result = context_status();
+    CUresult result = CUDA_SUCCESS;
     for (size_t i = 0; i < HANDLE_COUNT && result == CUDA_SUCCESS; i++)
         if (streams[i].live)
             result = finish_stream(&streams[i]);
-    standin_leave(&call, &result);
     return result;
 }
+
+PLAIN_CALL(cuCtxSynchronize, finish_all_streams())
+
+void release_streams_and_events(void)
+{
+    for (size_t i = 0; i < HANDLE_COUNT; i++)
+        streams[i].live = events[i].live = false;
+}
+
+#define VALUE_CALL(name, type) \
+    DRIVER_CALL(name, (CUstream stream, CUdeviceptr address, type value, unsigned flags), \
+                (stream, address, value, flags), check_stream(stream))
+VALUE_CALL(cuStreamWaitValue32_v2, cuuint32_t)
+VALUE_CALL(cuStreamWriteValue64_v2, cuuint64_t)
+DRIVER_CALL(cuStreamBatchMemOp_v2,
+            (CUstream stream, unsigned count, CUstreamBatchMemOpParams *operations, unsigned flags),
+            (stream, count, operations, flags), check_stream(stream))
 
 CUresult cuStreamGetFlags(CUstream handle, unsigned *flags)
 {

@@ -107,14 +107,26 @@ cudaError_t cudaPeekAtLastError(void)
     return last_error;
 }
 
-cudaError_t cudaDeviceSynchronize(void)
+#define PLAIN_CALL(name, version, work) \
+    cudaError_t name(void) \
+    { \
+        api_call call = {.id = CUPTI_RUNTIME_TRACE_CBID_##name##_##version, \
+                         .data.functionName = #name}; \
+        CUresult status = enter(&call); \
+        return leave(&call, status == CUDA_SUCCESS ? (work) : status); \
+    }
+
+INLINED CUresult reset_device(void)
 {
-    api_call call = {.id = CUPTI_RUNTIME_TRACE_CBID_cudaDeviceSynchronize_v3020,
-                     .data.functionName = __func__};
-    CUresult status = enter(&call);
-    return leave(&call, status == CUDA_SUCCESS ? DRIVER(cuCtxSynchronize)() : status);
+    CUdevice device = 0;
+    DRIVER(cuCtxGetDevice)(&device);
+    return DRIVER(cuDevicePrimaryCtxReset_v2)(device);
 }
 
+PLAIN_CALL(cudaDeviceSynchronize, v3020, DRIVER(cuCtxSynchronize)())
+PLAIN_CALL(cudaDeviceReset, v3020, reset_device())
+PLAIN_CALL(cudaProfilerStart, v4000, DRIVER(cuProfilerStart)())
+PLAIN_CALL(cudaProfilerStop, v4000, DRIVER(cuProfilerStop)())
 RUNTIME_CALL(cudaSetDevice, v3020, (int device), (device), use_device(device))
 
 RUNTIME_CALL(cudaMalloc, v3020, (void **address, size_t bytes), (address, bytes),
@@ -183,6 +195,50 @@ STREAM_CALL(cudaMemcpy2DAsync, v3020, _ptsz, v7000,
              size_t height, enum cudaMemcpyKind kind, cudaStream_t stream),
             (to, to_pitch, from, from_pitch, width, height, kind, stream),
             copy_rows(per_thread, to, to_pitch, from, from_pitch, width, height, stream))
+
+#define CORNER(side, memory, at) \
+    .side##MemoryType = CU_MEMORYTYPE_UNIFIED, .side##Device = (CUdeviceptr)(memory).ptr, \
+    .side##Pitch = (memory).pitch, .side##Height = (memory).ysize, .side##XInBytes = (at).x, \
+    .side##Y = (at).y, .side##Z = (at).z
+
+INLINED CUresult copy_box(const struct cudaMemcpy3DParms *given, cudaStream_t stream)
+{
+    CUDA_MEMCPY3D box = {CORNER(src, given->srcPtr, given->srcPos),
+                         CORNER(dst, given->dstPtr, given->dstPos),
+                         .WidthInBytes = given->extent.width, .Height = given->extent.height,
+                         .Depth = given->extent.depth};
+    return DRIVER(cuMemcpy3DAsync_v2)(&box, stream);
+}
+
+RUNTIME_CALL(cudaMemcpy3DAsync, v3020, (const struct cudaMemcpy3DParms *box, cudaStream_t stream),
+             (box, stream), copy_box(box, stream))
+RUNTIME_CALL(cudaMemcpyPeerAsync, v4000,
+             (void *to, int to_device, const void *from, int from_device, size_t bytes,
+              cudaStream_t stream),
+             (to, to_device, from, from_device, bytes, stream),
+             DRIVER(cuMemcpyPeerAsync)((CUdeviceptr)to, NULL, (CUdeviceptr)from, NULL, bytes,
+                                       stream))
+RUNTIME_CALL(cudaMallocFromPoolAsync, v11020,
+             (void **address, size_t bytes, cudaMemPool_t pool, cudaStream_t stream),
+             (address, bytes, pool, stream),
+             DRIVER(cuMemAllocFromPoolAsync)((CUdeviceptr *)address, bytes, pool, stream))
+
+#if RUNTIME_MAJOR >= 13 && CUDA_VERSION >= 13000
+RUNTIME_CALL(cudaMemcpyBatchAsync, v13000,
+             (void *const *to, const void *const *from, const size_t *sizes, size_t count,
+              struct cudaMemcpyAttributes *attributes, size_t *indexes, size_t kinds,
+              cudaStream_t stream),
+             (to, from, sizes, count, attributes, indexes, kinds, stream),
+             DRIVER(cuMemcpyBatchAsync_v2)((CUdeviceptr *)to, (CUdeviceptr *)from, (size_t *)sizes,
+                                           count, (CUmemcpyAttributes *)attributes, indexes, kinds,
+                                           stream))
+RUNTIME_CALL(cudaMemcpy3DBatchAsync, v13000,
+             (size_t count, struct cudaMemcpy3DBatchOp *boxes, unsigned long long flags,
+              cudaStream_t stream),
+             (count, boxes, flags, stream),
+             DRIVER(cuMemcpy3DBatchAsync_v2)(count, (CUDA_MEMCPY3D_BATCH_OP *)boxes, flags, stream))
+#endif
+
 STREAM_CALL(cudaMemset, v3020, _ptds, v7000, (void *address, int value, size_t bytes),
             (address, value, bytes), PTDS(cuMemsetD8_v2)((CUdeviceptr)address, value, bytes))
 STREAM_CALL(cudaMemsetAsync, v3020, _ptsz, v7000,
@@ -283,6 +339,27 @@ cudaError_t cudaGetKernel(cudaKernel_t *kernel, const void *stub)
 
 LAUNCH_CALL(cudaLaunchKernel, cudaLaunchKernel, false, const void *)
 LAUNCH_CALL(cudaLaunchKernel_ptsz, cudaLaunchKernel_ptsz, true, const void *)
+
+INLINED CUresult launch_configured(const cudaLaunchConfig_t *given, const void *function,
+                                   void **values)
+{
+    CUlaunchConfig config = {given->gridDim.x,
+                             given->gridDim.y,
+                             given->gridDim.z,
+                             given->blockDim.x,
+                             given->blockDim.y,
+                             given->blockDim.z,
+                             (unsigned)given->dynamicSmemBytes,
+                             given->stream,
+                             (CUlaunchAttribute *)given->attrs,
+                             given->numAttrs};
+    return DRIVER(cuLaunchKernelEx)(&config, (CUfunction)kernel_handle(function), values, NULL);
+}
+
+ENTRY_POINT(cudaLaunchKernelExC, cudaLaunchKernelExC, v11060, false,
+            find_kernel(function) ? find_kernel(function)->symbol : NULL,
+            (const cudaLaunchConfig_t *config, const void *function, void **values),
+            (config, function, values), launch_configured(config, function, values))
 
 #if RUNTIME_MAJOR >= 13
 /* What nvcc 13 makes of <<<>>>. CUPTI reports it as cudaLaunchKernel. */

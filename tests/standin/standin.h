@@ -42,7 +42,14 @@ typedef struct {
 
 /* Exported by libcuda. A nested call shares the correlation id of the outermost one. */
 void standin_attach(const profiler_hooks *hooks);
+void standin_report_memset(void); /* without starting CUDA */
 void standin_enter(api_call *call);
 void standin_leave(api_call *call, void *result);
+
+/* Their header is a package of its own, which a toolkit may lack. */
+CUresult cuProfilerStart(void);
+CUresult cuProfilerStop(void);
+cudaError_t cudaProfilerStart(void);
+cudaError_t cudaProfilerStop(void);
 
 #endif

@@ -2,8 +2,10 @@
 
 TRACER_TESTS = \
 	tests/tracer/test_calls.py tests/tracer/test_cupti.py tests/tracer/test_endings.py \
-	tests/tracer/test_guest.py tests/tracer/test_processes.py tests/tracer/test_warnings.py
-EXTRA_DIST += $(TRACER_TESTS) tests/tracer/tracing.py
+	tests/tracer/test_guest.py tests/tracer/test_processes.py tests/tracer/test_warnings.py \
+	tests/tracer/test_clusters.py tests/tracer/test_nvtx.py tests/tracer/test_rest_of_cuda.py \
+	tests/tracer/test_rivals.py tests/tracer/test_windows.py
+EXTRA_DIST += $(TRACER_TESTS) tests/tracer/tracing.py tests/standin/libcupti.map
 
 if HAVE_CUDA
 TESTS += $(TRACER_TESTS)
@@ -21,7 +23,9 @@ check_PROGRAMS += \
 	tests/standin/libcuda.so.1 tests/standin/libcupti.so \
 	tests/standin/libcudart.so.12 tests/standin/libcudart.so.13 \
 	tests/tracer/runtime12 tests/tracer/runtime13 tests/tracer/static tests/tracer/driver \
-	tests/tracer/probe tests/tracer/plugin.so tests/tracer/other_tool.so
+	tests/tracer/probe tests/tracer/plugin.so tests/tracer/other_tool.so \
+	tests/tracer/application tests/tracer/static_application tests/tracer/profiler.so \
+	tests/tracer/sandbox
 check_LIBRARIES = tests/standin/libcudart_static.a tests/tracer/libscenarios.a
 
 tests_standin_libcuda_so_1_SOURCES = \
@@ -37,7 +41,9 @@ tests_standin_libcupti_so_SOURCES = \
 	tests/standin/cupti_buffers.c tests/standin/cupti_buffers.h tests/standin/cupti_callbacks.c
 tests_standin_libcupti_so_CPPFLAGS = $(STANDIN_PREPROCESS)
 tests_standin_libcupti_so_CFLAGS = $(STANDIN_COMPILE)
-tests_standin_libcupti_so_LDFLAGS = $(STANDIN_LINK) -Wl,-soname,libcupti.so
+tests_standin_libcupti_so_LDFLAGS = $(STANDIN_LINK) -Wl,-soname,libcupti.so \
+	-Wl,--version-script=$(srcdir)/tests/standin/libcupti.map
+EXTRA_tests_standin_libcupti_so_DEPENDENCIES = tests/standin/libcupti.map
 tests_standin_libcupti_so_LDADD = $(STANDIN_DRIVER)
 
 # CUPTI names a callback after its enumerator.
@@ -81,6 +87,28 @@ tests_tracer_runtime13_SOURCES =
 tests_tracer_runtime13_LDADD = tests/tracer/libscenarios.a $(STANDIN_RUNTIME_13) $(DL_LIBS)
 tests_tracer_static_SOURCES =
 tests_tracer_static_LDADD = tests/tracer/libscenarios.a tests/standin/libcudart_static.a $(DL_LIBS)
+
+# Scenarios that need the driver's API too, and the newer runtime.
+check_LIBRARIES += tests/tracer/libapplication.a
+tests_tracer_libapplication_a_SOURCES = \
+	tests/tracer/programs/application_main.c tests/tracer/programs/nvtx.c \
+	tests/tracer/programs/rest_of_cuda.c tests/tracer/programs/windows.c
+tests_tracer_libapplication_a_CPPFLAGS = $(STANDIN_PREPROCESS)
+tests_tracer_libapplication_a_CFLAGS = $(TRACED_COMPILE)
+APPLICATION_PARTS = tests/tracer/libapplication.a tests/tracer/libscenarios.a $(STANDIN_DRIVER)
+
+tests_tracer_application_SOURCES =
+tests_tracer_application_LDADD = $(APPLICATION_PARTS) $(STANDIN_RUNTIME_13) $(DL_LIBS)
+tests_tracer_static_application_SOURCES =
+tests_tracer_static_application_LDADD = $(APPLICATION_PARTS) tests/standin/libcudart_static.a $(DL_LIBS)
+
+tests_tracer_profiler_so_SOURCES = tests/tracer/programs/profiler.c $(TRACED_COMMON)
+tests_tracer_profiler_so_CPPFLAGS = $(STANDIN_PREPROCESS)
+tests_tracer_profiler_so_CFLAGS = $(TRACED_COMPILE)
+tests_tracer_profiler_so_LDFLAGS = -shared
+tests_tracer_profiler_so_LDADD = tests/standin/libcupti.so $(DL_LIBS)
+
+tests_tracer_sandbox_SOURCES = tests/tracer/programs/sandbox.c
 
 tests_tracer_driver_SOURCES = tests/tracer/programs/driver_main.c $(TRACED_COMMON)
 tests_tracer_driver_CPPFLAGS = $(STANDIN_PREPROCESS)

@@ -27,14 +27,15 @@ class Library(TracerTest):
         symbols = [line.split()[1:] for line in inspect_library(
             "nm", "-D", "--defined-only", "--with-symbol-versions").splitlines()]
         names = {name for kind, name in symbols if kind != "A"}
-        hooks = {name for name in names if re.match("_*cuda", name)}
+        hooks = {name for name in names if re.match("_*cuda|cupti", name)}
         for hook in hooks:
-            self.assertRegex(hook, r"^\w+@libcudart\.so\.1[23]$")
+            self.assertRegex(hook, r"^\w+@lib(cudart|cupti)\.so\.1[23]$")
         self.assertLessEqual({"cudaLaunchKernel@libcudart.so.12",
                               "__cudaLaunchKernel@libcudart.so.13",
                               "__cudaLaunchKernel_ptsz@libcudart.so.13"}, hooks)
         self.assertEqual({name.split("@")[0] for name in names - hooks},
-                         {"InitializeInjection", "__asan_default_options"})
+                         {"InitializeInjection", "InitializeInjectionNvtx2",
+                          "__asan_default_options"})
 
     def test_needs_only_libc(self):
         needed = re.findall(r"\(NEEDED\).*\[(.*)\]", inspect_library("readelf", "-d"))

@@ -16,6 +16,8 @@ STANDIN = harness.BUILD / "tests" / "standin"
 PROGRAMS = harness.BUILD / "tests" / "tracer"
 CUPTI = STANDIN / "libcupti.so"
 
+LAUNCHERS = "RANK", "OMPI_", "PMI", "SLURM_"
+
 # Only a test that is going to fail waits this long.
 PATIENCE_S = 120
 
@@ -170,7 +172,7 @@ class TracerTest(harness.TestCase):
             folder = self.scratch.resolve() / f"run{len(list(self.scratch.iterdir()))}"
             folder.mkdir()
         environment = {name: value for name, value in os.environ.items()
-                       if not name.startswith(("CUDA_", "CUWHY_"))}
+                       if not name.startswith(("CUDA_", "CUWHY_", "NVTX_", *LAUNCHERS))}
         libraries = [str(STANDIN), *filter(None, [os.environ.get("LD_LIBRARY_PATH")])]
         environment.update(LD_PRELOAD=harness.LIBRARY, LD_LIBRARY_PATH=":".join(libraries),
                            CUWHY_CUPTI=CUPTI)

@@ -108,6 +108,20 @@ static void free_spares_a_racing_allocation(void **state)
     assert_rows("SELECT allocation FROM accesses", "2");
 }
 
+static void stream_ordered_memory_is_named_until_it_is_reused(void **state)
+{
+    CREATE(CALL_ALLOC_ASYNC, 1000, .value = 300);
+    CALL(CALL_FREE_ASYNC, .address = 1000);
+    CALL(CALL_FREE_ASYNC, .address = 1000);
+    CREATE(CALL_ALLOC_ASYNC, 1100, .value = 100);
+    for (uint64_t address = 1099; address <= 1399; address += 100)
+        launch_with(address);
+    CALL(CALL_DEVICE_RESET, .value = 0);
+    launch_with(1000);
+    assert_rows("SELECT address, allocation FROM accesses", "1099|1; 1199|2; 1299|1");
+    assert_rows("SELECT address, bytes, freed_by FROM allocations", "1000|300|2; 1100|100|9");
+}
+
 static void unmapping_ends_every_mapping_in_its_range(void **state)
 {
     for (uint64_t address = 1000; address <= 1300; address += 100)
@@ -197,6 +211,7 @@ int main(void)
         TRACE_TEST(only_pointers_into_live_allocations_are_kept),
         TRACE_TEST(failed_calls_create_and_free_nothing),
         TRACE_TEST(free_spares_a_racing_allocation),
+        TRACE_TEST(stream_ordered_memory_is_named_until_it_is_reused),
         TRACE_TEST(unmapping_ends_every_mapping_in_its_range),
         TRACE_TEST(ranges_find_their_allocations),
         TRACE_TEST(reset_ends_its_own_context_only),

@@ -1,0 +1,17 @@
+/* Other profilers. CUPTI serves one client, so the user gets one line on who has it. */
+#ifndef CUWHY_PRELOAD_RIVALS_H
+#define CUWHY_PRELOAD_RIVALS_H
+
+#include <stdbool.h>
+#include <stdint.h>
+
+/* Another tool was first. `who` completes "... has CUPTI". */
+void report_cupti_taken(const char *who);
+
+/* Another tool has taken over, and GPU records are incomplete from that time on. */
+void report_cupti_lost(int64_t since_ns);
+
+/* Whether the program has been seen to ask CUPTI for activity records. */
+bool rival_collects_activity(void);
+
+#endif

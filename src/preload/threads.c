@@ -1,0 +1,31 @@
+#include "preload/threads.h"
+
+#include "preload/basics.h"
+#include "preload/producer.h"
+
+#include <sys/prctl.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+static THREAD_LOCAL uint32_t number;
+static THREAD_LOCAL bool defined;
+
+void describe_this_thread(thread_record *record)
+{
+    static _Atomic uint32_t threads;
+    if (!number)
+        number = ++threads;
+    record->thread = number;
+    record->tid = (int32_t)syscall(SYS_gettid);
+    prctl(PR_GET_NAME, record->name);
+}
+
+uint32_t this_thread(void)
+{
+    if (!defined) {
+        thread_record record = {0};
+        describe_this_thread(&record);
+        defined = SEND(RECORD_THREAD, record);
+    }
+    return defined ? number : 0;
+}

@@ -1,0 +1,117 @@
+/* Scenarios for the less common calls. */
+#include "scenarios.h"
+
+#include <cuda.h>
+
+enum { BYTES = 1 << 16 };
+
+static cudaStream_t stream;
+static char *device, *pinned;
+
+static void set_up(void)
+{
+    CALL(cudaStreamCreate(&stream));
+    CALL(cudaMalloc((void **)&device, BYTES));
+    CALL(cudaMallocHost((void **)&pinned, BYTES));
+    FACT("device", device);
+    FACT("pinned", pinned);
+}
+
+static void pool(void)
+{
+    float *first, *second;
+    set_up();
+    NAMED("allocation", cudaMallocAsync((void **)&first, 256, stream));
+    NAMED("free", cudaFreeAsync(first, stream));
+    LAUNCH("late", scale, stream, first + 1, 1);
+    NAMED("late", cudaMemcpyAsync(device, first, 8, cudaMemcpyDefault, stream));
+    NAMED("reuse", cudaMallocFromPoolAsync((void **)&second, 256, NULL, stream));
+    FACT("reused", first == second);
+    LAUNCH("fresh", scale, stream, second, 1);
+}
+
+static void boxes(void)
+{
+    set_up();
+    struct cudaMemcpy3DParms box = {.srcPtr = {pinned, 32, 32, 4},
+                                    .dstPtr = {device, 64, 64, 4},
+                                    .extent = {16, 4, 2},
+                                    .kind = cudaMemcpyDefault};
+    NAMED("whole slices", cudaMemcpy3DAsync(&box, stream));
+    box.dstPtr.ysize = 10;
+    box.dstPos = (struct cudaPos){8, 1, 1};
+    NAMED("slices with gaps", cudaMemcpy3DAsync(&box, stream));
+}
+
+static void peers(void)
+{
+    void *remote;
+    set_up();
+    cudaSetDevice(1);
+    CALL(cudaMalloc(&remote, BYTES));
+    cudaSetDevice(0);
+    FACT("remote", remote);
+    NAMED("peer", cudaMemcpyPeerAsync(remote, 1, device, 0, 128, stream));
+}
+
+#if CUDA_VERSION >= 13000
+static void batches(void)
+{
+    set_up();
+    void *to[] = {device, pinned + 100};
+    const void *from[] = {pinned, device + 200};
+    size_t sizes[] = {10, 20}, first = 0;
+    struct cudaMemcpyAttributes order = {.srcAccessOrder = cudaMemcpySrcAccessOrderAny};
+    NAMED("batch", cudaMemcpyBatchAsync(to, from, sizes, 2, &order, &first, 1, stream));
+    struct cudaMemcpy3DBatchOp box = {
+        .src = {.type = cudaMemcpyOperandTypePointer, .op.ptr = {.ptr = pinned}},
+        .dst = {.type = cudaMemcpyOperandTypePointer, .op.ptr = {.ptr = device, .rowLength = 64}},
+        .extent = {16, 4, 1},
+        .srcAccessOrder = cudaMemcpySrcAccessOrderStream};
+    NAMED("3D batch", cudaMemcpy3DBatchAsync(1, &box, 0, stream));
+}
+#endif
+
+static void values(void)
+{
+    set_up();
+    CUdeviceptr flag = (CUdeviceptr)device;
+    CUstreamBatchMemOpParams operations[] = {
+        {.writeValue = {.operation = CU_STREAM_MEM_OP_WRITE_VALUE_32, .address = flag, .value = 5}},
+        {.waitValue = {.operation = CU_STREAM_MEM_OP_WAIT_VALUE_64, .address = flag + 8}}};
+    NAMED("value", cuStreamWriteValue64(stream, flag, (cuuint64_t)1 << 40, 0));
+    NAMED("value", cuStreamWaitValue32(stream, flag + 4, 0, CU_STREAM_WAIT_VALUE_EQ));
+    NAMED("value", cuStreamBatchMemOp(stream, 1, operations, 0));
+    NAMED("value", cuStreamBatchMemOp(stream, 2, operations, 0));
+}
+
+static void programmatic(void)
+{
+    set_up();
+    int count = 1;
+    void *arguments[] = {&device, &count};
+    cudaLaunchAttribute attribute = {.id = cudaLaunchAttributeProgrammaticStreamSerialization};
+    cudaLaunchConfig_t config = {{1, 1, 1}, {32, 1, 1}, 0, stream, &attribute, 1};
+    for (int allowed = 0; allowed <= 1; allowed++) {
+        attribute.val.programmaticStreamSerializationAllowed = allowed;
+        NAMED("launch", cudaLaunchKernelExC(&config, (const void *)__device_stub_scale, arguments));
+    }
+}
+
+static void reset(void)
+{
+    for (int life = 0; life < 2; life++) {
+        set_up();
+        LAUNCH("launch", scale, stream, (float *)device, 1);
+        LAUNCH("launch", scale, 0, (float *)device, 1);
+        NAMED("reset", cudaDeviceReset());
+    }
+}
+
+const scenario rest_of_cuda_scenarios[] = {{"pool", pool},       {"boxes", boxes},
+                                           {"peers", peers},
+#if CUDA_VERSION >= 13000
+                                           {"batches", batches},
+#endif
+                                           {"values", values},   {"programmatic", programmatic},
+                                           {"reset", reset},     {0}};
