@@ -25,6 +25,7 @@ analyzer_libanalyzer_a_SOURCES = \
 	analyzer/model/timing.c \
 	analyzer/model/usage.c \
 	analyzer/model/usage.h \
+	analyzer/report/analyse.c \
 	analyzer/report/document.c \
 	analyzer/report/document.h \
 	analyzer/report/findings.c \
@@ -46,6 +47,8 @@ analyzer_libanalyzer_a_SOURCES = \
 	analyzer/rules/default_stream.c \
 	analyzer/rules/device_full.c \
 	analyzer/rules/device_launch.c \
+	analyzer/rules/frameworks.c \
+	analyzer/rules/frameworks.h \
 	analyzer/rules/gains.c \
 	analyzer/rules/host_bound.c \
 	analyzer/rules/host_callback.c \
@@ -65,7 +68,10 @@ analyzer_libanalyzer_a_SOURCES = \
 	analyzer/trace/file.c \
 	analyzer/trace/file.h \
 	analyzer/trace/load.c \
+	analyzer/trace/scope.c \
+	analyzer/trace/scope.h \
 	analyzer/trace/sites.c \
 	analyzer/trace/sites.h \
+	analyzer/trace/steady_state.c \
 	analyzer/trace/trace.c \
 	analyzer/trace/trace.h

@@ -11,12 +11,21 @@ import sys
 import tempfile
 from contextlib import closing
 from pathlib import Path
+from typing import Dict, List, Tuple
 
 import example_runs as runs
 from example_checks import FORMS, load_examples
 
-SHIM_ONLY = "capture-shim-only"
-CAPTURE_STATUS = 7
+PROGRAMS = runs.BUILD / "tests" / "gpu"
+# The programs that the tracer's coverage is checked on: command, exit status and settings.
+CAPTURES: Dict[str, Tuple[List[Path], int, Dict[str, str]]] = {
+    "capture-static": ([PROGRAMS / "capture-static"], 7, {}),
+    "capture-shared": ([PROGRAMS / "capture-shared"], 7, {}),
+    "capture-per-thread": ([PROGRAMS / "capture-per-thread"], 7, {}),
+    "capture-shim-only": ([PROGRAMS / "capture-shared"], 7, {"CUWHY_CUPTI": "off"}),
+    "capture-driver": ([PROGRAMS / "driver"], 3, {}),
+    "capture-pytorch": ([Path(sys.executable), runs.SOURCE / "tests/gpu/training.py"], 5, {}),
+}
 PATH_COLUMNS = [("modules", "path"), ("frames", "file"), ("meta", "value"),
                 ("environment", "value")]
 
@@ -37,7 +46,11 @@ def anonymise(trace: Path) -> str:
             for folder in folders:
                 db.execute(f"UPDATE {table} SET {column} = replace({column}, :folder, '') "
                            f"WHERE instr({column}, :folder)", {"folder": folder})
+            if sys.prefix != sys.base_prefix:
+                db.execute(f"UPDATE {table} SET {column} = replace({column}, :venv, '/venv') "
+                           f"WHERE instr({column}, :venv)", {"venv": sys.prefix})
         db.execute("UPDATE frames SET file = substr(file, 3) WHERE file LIKE './%'")
+        db.execute("PRAGMA page_size = 1024")
         db.execute("VACUUM")
         calls, operations = db.execute("SELECT (SELECT count(*) FROM call_log), "
                                        "(SELECT count(*) FROM operation_log)").fetchone()
@@ -50,10 +63,9 @@ def record(name: str, form: str, output: Path) -> bool:
     try:
         with tempfile.TemporaryDirectory(prefix="cuwhy-record-") as scratch:
             trace = Path(scratch) / f"{stem}.db"
-            if name == SHIM_ONLY:
-                program = runs.BUILD / "tests" / "gpu" / "capture-shared"
-                result = runs.run_traced([program], trace, {"CUWHY_CUPTI": "off"})
-                runs.succeeded(result, CAPTURE_STATUS)
+            if name in CAPTURES:
+                command, status, settings = CAPTURES[name]
+                runs.succeeded(runs.run_traced(command, trace, settings), status)
                 time = ""
             else:
                 time = f"time_ms: {runs.time_example(name, form, trace):7.3f}"
@@ -70,9 +82,9 @@ def main() -> int:
     parser.add_argument("--output", type=Path, default=runs.SOURCE / "tests" / "fixtures",
                         metavar="DIR", help="default: tests/fixtures")
     parser.add_argument("names", nargs="*", metavar="NAME",
-                        help=f"an example, or {SHIM_ONLY}; default: all")
+                        help="an example, or capture-*; default: all")
     options = parser.parse_args()
-    known = [example.name for example in load_examples()] + [SHIM_ONLY]
+    known = [example.name for example in load_examples()] + list(CAPTURES)
     for name in options.names:
         if name not in known:
             parser.error(f"no such example: {name}")
@@ -84,7 +96,7 @@ def main() -> int:
         parser.error(str(error))
 
     results = [record(name, form, options.output) for name in options.names or known
-               for form in ([""] if name == SHIM_ONLY else FORMS)]
+               for form in ([""] if name in CAPTURES else FORMS)]
     print(f"{sum(results)} of {len(results)} traces recorded in {options.output}")
     return not all(results)
 

@@ -27,6 +27,18 @@ static bool take_glob(const option_row *row, const char *value)
     return true;
 }
 
+static bool take_time(const option_row *row, const char *value)
+{
+    if (!parse_time(value, row->target))
+        complain("--%s takes " TIME_EXAMPLES ", not %s", row->name, value);
+    else if (chosen.scope.to <= chosen.scope.from &&
+             (chosen.scope.to || row->target == &chosen.scope.to))
+        complain("--to must be later than --from");
+    else
+        return true;
+    return false;
+}
+
 const option_row report_flags[] = {
     {.name = "format",
      .argument = "text|json",
@@ -37,6 +49,25 @@ const option_row report_flags[] = {
      .help = "list each stream's creator, flags, work and waits",
      .take = take_flag,
      .target = &chosen.streams},
+    {.name = "range",
+     .argument = "NAME",
+     .help = "judge only the calls made inside these NVTX ranges;\nNAME may be a glob",
+     .take = take_text,
+     .target = &chosen.scope.range},
+    {.name = "from",
+     .argument = "TIME",
+     .help = "judge only the calls from this long after CUDA started",
+     .take = take_time,
+     .target = &chosen.scope.from},
+    {.name = "to",
+     .argument = "TIME",
+     .help = "and only those up to this time",
+     .take = take_time,
+     .target = &chosen.scope.to},
+    {.name = "whole",
+     .help = "judge a Python program's start-up and warm-up too",
+     .take = take_flag,
+     .target = &chosen.scope.whole},
     {.name = "mine",
      .argument = "GLOB",
      .help = "treat matching files, modules and functions as your\ncode; may be repeated",

@@ -45,6 +45,7 @@ typedef struct {
     uint32_t *carried_event; /* by thread: what its next work waits for in place of the host */
     uint32_t *latest_stream; /* by thread */
     map queue_tails;
+    map value_writes; /* address and value, to the node that wrote it last */
     uint32_t queue_ranks;
     size_t next_conflict;
     launch_scratch scratch;
@@ -212,6 +213,12 @@ static void append_to_stream(builder *b, uint32_t stream_index, uint32_t added)
         enlist(b, &context->gates[kind], kind, stream_index);
 }
 
+/* A wait is tied to the earlier write of the very value that it asks for. */
+static uint64_t value_key(const trace *t, const call *c)
+{
+    return hash_mix(t->accesses.items[t->access_sets.items[c->access_set].first].address, c->value);
+}
+
 static void add_stream_call(builder *b, uint32_t index)
 {
     graph *g = b->g;
@@ -221,6 +228,8 @@ static void add_stream_call(builder *b, uint32_t index)
     follow_stream(b, index, stream_index);
     if (c->kind == CALL_STREAM_WAIT_EVENT)
         add_edge(g, b->event_node[c->event], EDGE_EVENT);
+    if (c->kind == CALL_STREAM_WAIT_VALUE)
+        add_edge(g, (uint32_t)map_get(&b->value_writes, value_key(b->t, c)), EDGE_VALUE);
 
     uint32_t op = c->op_count == 1 ? c->first_op : 0;
     if (op)
@@ -244,6 +253,8 @@ static void add_stream_call(builder *b, uint32_t index)
 
     if (c->kind == CALL_EVENT_RECORD && c->event)
         b->event_node[c->event] = g->work_node[index];
+    if (c->kind == CALL_STREAM_WRITE_VALUE && c->access_set)
+        map_put(&b->value_writes, value_key(b->t, c), g->work_node[index]);
     if (issues_work(c)) {
         bool lone_copy = stream_index != owner && is_copy(work_of_call(b->t, c));
         b->streams.items[owner].latest_lane = lone_copy ? stream_index : 0;
@@ -383,6 +394,7 @@ void graph_build(graph *g, const model *m, const edit_set *plan)
         for (gate_kind kind = 0; kind < GATE_LANES; kind++)
             free(b.contexts[context].gates[kind].active.items);
     map_free(&b.queue_tails);
+    map_free(&b.value_writes);
     void *arrays[] = {
         b.streams.items, b.contexts,       b.event_node,      b.carried_event,
         b.latest_stream, b.scratch.ran_as, b.scratch.visited, b.scratch.pending.items};

@@ -13,6 +13,7 @@
     X(EDGE_LEGACY, "legacy-fence")  /* the default stream's fence */ \
     X(EDGE_EVENT, "event")          /* an event */ \
     X(EDGE_GRAPH, "graph")          /* an earlier graph node */ \
+    X(EDGE_VALUE, "value")          /* a word that another stream writes */ \
     X(EDGE_JOIN, "join")            /* other streams */ \
     X(EDGE_BUFFER, "buffer")        /* earlier work on its buffer */ \
     X(EDGE_INFERRED, "inferred")    /* earlier work of the same call */ \

@@ -1,5 +1,7 @@
 #include "model/model.h"
 
+#include "trace/scope.h"
+
 operation_kind work_of_call(const trace *t, const call *c)
 {
     if (c->op_count)
@@ -37,6 +39,15 @@ bool is_pageable_copy(const trace *t, const call *c)
         return false;
     return c->flags & HAZARD_PAGEABLE ||
            (c->op_count && t->ops.items[c->first_op].host_memory == MEMORY_PAGEABLE);
+}
+
+bool lacks_gpu_record(const trace *t, const call *c)
+{
+    if (c->op_count || !issues_work(c) || !c->returned || !window_at(t, c->start))
+        return false;
+    operation_kind work = work_of_call(t, c);
+    return c->kind == CALL_LAUNCH ||
+           ((work == OP_UPLOAD || work == OP_DOWNLOAD) && bytes_of_call(t, c));
 }
 
 bool is_explicit_wait(const call *c)
@@ -97,15 +108,15 @@ static void order_operations(model *m)
 {
     const trace *t = m->t;
     bool sorted = true;
-    m->first_start = t->ops.count > 1 ? INT64_MAX : 0;
-    m->last_end = t->ops.count > 1 ? INT64_MIN : 0;
     EACH_ROW (op, t->ops) {
         const operation *o = &t->ops.items[op];
         PUSH(m->by_start, op);
         sorted &= op == 1 || o[-1].start <= o->start;
         m->ops[op].end = o->end;
-        m->first_start = MIN(m->first_start, o->start);
-        m->last_end = MAX(m->last_end, o->end);
+        if (is_judged(t, op)) {
+            m->first_start = m->judged_ops ? MIN(m->first_start, o->start) : o->start;
+            m->last_end = m->judged_ops++ ? MAX(m->last_end, o->end) : o->end;
+        }
     }
     if (!sorted)
         qsort_r(m->by_start.items, m->by_start.count, sizeof(uint32_t), by_start, t->ops.items);
@@ -140,6 +151,19 @@ static void order_calls(model *m)
     free(last_of_thread);
 }
 
+static void find_holes(model *m)
+{
+    const trace *t = m->t;
+    uint32_t last_recorded = LAST(t->ops).call;
+    m->recorded_until = (uint32_t)t->calls.count;
+    for (uint32_t index = (uint32_t)t->calls.count - 1; index && last_recorded; index--) {
+        if (!lacks_gpu_record(t, &t->calls.items[index]))
+            continue;
+        m->holes += index < last_recorded;
+        m->recorded_until = index > last_recorded ? index : m->recorded_until;
+    }
+}
+
 void model_build(model *m, const trace *t, const code_border *border)
 {
     *m = (model){.t = t,
@@ -150,6 +174,7 @@ void model_build(model *m, const trace *t, const code_border *border)
     sites_build(&m->sites, t, border);
     order_operations(m);
     order_calls(m);
+    find_holes(m);
     find_holds(m);
     find_thread_links(m);
     sort_links(m);

@@ -113,9 +113,11 @@ typedef struct model {
     uint32_t *home;             /* by call: the stream of its buffer's producer or consumer, or 0 */
     uint8_t *lane;              /* by call: its chain within its stream, from 1; 0 if opaque */
 
-    nanos first_start, last_end;    /* of GPU work; of the calls, in a trace without any */
+    nanos first_start, last_end; /* of the judged GPU work; of the calls, in a trace without any */
     uint32_t first_work, last_work; /* calls */
-    uint32_t working_streams;
+    uint32_t working_streams, judged_ops;
+    uint32_t recorded_until; /* the call from which on GPU records are missing */
+    uint32_t holes;          /* those missing before it */
     nanos usual_edge_delay, usual_issue_delay;
 } model;
 
@@ -142,11 +144,12 @@ uint32_t link_source(const model *m, uint32_t index, link_kind kind);
 operation_kind work_of_call(const trace *t, const call *c);
 uint64_t bytes_of_call(const trace *t, const call *c);
 bool is_pageable_copy(const trace *t, const call *c);
+bool lacks_gpu_record(const trace *t, const call *c);
 bool is_explicit_wait(const call *c);
 
 static inline bool has_gpu_times(const model *m)
 {
-    return m->last_work && m->by_start.count;
+    return m->last_work && m->judged_ops;
 }
 
 static inline nanos model_span(const model *m)

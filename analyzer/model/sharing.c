@@ -234,7 +234,7 @@ void measure_sharing(model *m)
     heap events = {0};
     EACH (op, m->by_start) {
         const operation *o = &t->ops.items[*op];
-        while (heap_next(&events) <= o->start)
+        while (events.count && heap_next(&events) <= o->start)
             end_phase(m, pools, &events);
         m->ops[*op].room_at = NO_TIME;
         if (m->ops[*op].pool)

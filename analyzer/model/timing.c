@@ -55,7 +55,8 @@ static void bound_children(model *m)
             t->functions.items[function_of_op(t, op)].device_runtime == DEVICE_RUNTIME_LAUNCHES) {
             m->ops[op].children = MAX(0, bounds[index].time - o->end - DEFAULT_ISSUE_DELAY);
             m->ops[op].end += bounds[index].waited ? m->ops[op].children : 0;
-            m->last_end = MAX(m->last_end, m->ops[op].end);
+            if (is_judged(t, op))
+                m->last_end = MAX(m->last_end, m->ops[op].end);
         }
         if (op) {
             const call *c = &t->calls.items[o->call];

@@ -77,13 +77,13 @@ static void measure_overlap(usage *u, const model *m)
             timed ended = heap_pop(&ends);
             change(&s, ended.index, ended.time, false);
         }
-        if (!op || o->kind == OP_HOST_FUNCTION)
+        if (!op || o->kind == OP_HOST_FUNCTION || !is_judged(t, op))
             continue;
         stream_usage *own = &u->streams[o->stream];
         u->devices[device_of_stream(t, o->stream)].streams +=
             !s.streams[o->stream].running && !own->busy;
         own->kernels += o->kind == OP_KERNEL;
-        own->copies += is_copy(o->kind);
+        own->copies += is_copy(o->kind) && o->kind != OP_HOST_COPY;
         own->released_by[m->ops[op].release] += o->call != 0;
         change(&s, o->stream, o->start, true);
         heap_push(&ends, (timed){m->ops[op].end, o->stream, 0});

@@ -46,13 +46,8 @@ static bool records_gpu(const trace *t)
 static int64_t missing_records(const trace *t)
 {
     int64_t without_record = 0;
-    EACH (c, t->calls) {
-        if (c->op_count || !issues_work(c) || !c->returned || !records_gpu(t))
-            continue;
-        operation_kind work = work_of_call(t, c);
-        without_record += c->kind == CALL_LAUNCH ||
-                          ((work == OP_UPLOAD || work == OP_DOWNLOAD) && bytes_of_call(t, c));
-    }
+    EACH (c, t->calls)
+        without_record += records_gpu(t) && lacks_gpu_record(t, c);
     return t->dropped_calls + MAX(t->dropped_gpu_records, without_record);
 }
 
@@ -60,6 +55,21 @@ static void add_caveat(json_t *caveats, char *text)
 {
     json_array_append_new(caveats, text_value(text));
     free(text);
+}
+
+static void add_recording_caveats(json_t *caveats, const trace *t)
+{
+    size_t windows = t->windows.count - 1;
+    const char *end = equals(t->window_ended_by, "max-size") ? " The trace reached its size limit."
+                      : equals(t->window_ended_by, "other-profiler")
+                          ? " Then another profiler took CUPTI."
+                          : "";
+    if (windows)
+        add_caveat(caveats, format_string(
+                                "Only %s of the run %s recorded, from %s on.%s%s",
+                                windows == 1 ? "one part" : "parts", windows == 1 ? "was" : "were",
+                                duration_text(t->windows.items[1].start).text, end,
+                                windows == 1 ? "" : " The time between them counts as host work."));
 }
 
 static json_t *describe_caveats(const analysis *a, int64_t missing)
@@ -79,7 +89,13 @@ static json_t *describe_caveats(const analysis *a, int64_t missing)
                           "shared). `cuwhy doctor` says how to get it.",
                           why, detailed ? " (" : "", detailed ? t->cupti_detail : "",
                           detailed ? ")" : ""));
+    } else if (t->cupti && !equals(t->cupti, "active")) {
+        add_caveat(caveats,
+                   format_string("CUPTI was lost during the run (%s), so the GPU times end there.",
+                                 t->cupti_detail ? t->cupti_detail : t->cupti));
     }
+    if (t->python && !equals(t->python, "on"))
+        add_caveat(caveats, format_string("Python frames are %s.", t->python));
     if (equals(t->state, "died"))
         add_caveat(
             caveats,
@@ -93,6 +109,12 @@ static json_t *describe_caveats(const analysis *a, int64_t missing)
                                           " records are missing: dropped, or of work that "
                                           "had not finished when the trace ended.",
                                           missing));
+    add_recording_caveats(caveats, t);
+    if (a->collectives)
+        add_caveat(caveats,
+                   format_string("%" PRIu64
+                                 " NCCL kernels took %s, part of which is waiting for other ranks.",
+                                 a->collectives, duration_text(a->collective_time).text));
     bool managed = false;
     EACH (item, t->accesses)
         managed |= item->memory == MEMORY_MANAGED;
@@ -109,13 +131,13 @@ static json_t *describe_devices(const analysis *a)
         const device *d = &a->t->devices.items[index];
         const device_usage *used = &a->usage.devices[index];
         if (used->streams)
-            json_array_append_new(devices,
-                                  json_pack("{s:o, s:o, s:I, s:I, s:i, s:i}", "device",
-                                            index ? json_integer(d->ordinal) : json_null(), "name",
-                                            text_value(d->name), "busy_ns", (json_int_t)used->busy,
-                                            "overlapped_ns", (json_int_t)used->overlapped,
-                                            "streams", (int)used->streams, "most_streams_at_once",
-                                            (int)used->most_at_once));
+            json_array_append_new(
+                devices,
+                json_pack("{s:o, s:o, s:o, s:I, s:I, s:i, s:i}", "uuid", text_value(d->uuid),
+                          "device", index ? json_integer(d->ordinal) : json_null(), "name",
+                          text_value(d->name), "busy_ns", (json_int_t)used->busy, "overlapped_ns",
+                          (json_int_t)used->overlapped, "streams", (int)used->streams,
+                          "most_streams_at_once", (int)used->most_at_once));
     }
     return devices;
 }
@@ -134,7 +156,7 @@ static json_t *describe_critical_path(const model *m)
 json_t *describe_analysis(const analysis *a, const char *path)
 {
     const trace *t = a->t;
-    bool timed = a->m->by_start.count;
+    bool timed = a->m->judged_ops;
     int64_t missing = missing_records(t);
     json_t *process =
         json_pack("{s:o, s:o, s:o, s:b, s:I, s:I, s:o, s:o}", "path", text_value(path), "pid",
@@ -153,7 +175,13 @@ json_t *describe_analysis(const analysis *a, const char *path)
                  {"unexplained_ns", a->usage.unexplained}};
     for (size_t i = 0; i < COUNT_OF(times); i++)
         json_object_set_new(process, times[i].key, time_value(timed ? times[i].time : NO_TIME));
-    json_object_set_new(process, "cupti", text_value(t->cupti));
+    json_object_update_new(
+        process, json_pack("{s:o, s:o, s:o, s:o, s:I, s:I, s:b, s:I}", "host", text_value(t->host),
+                           "rank", t->rank < 0 ? json_null() : json_integer(t->rank), "scope",
+                           text_value(t->scope), "cupti", text_value(t->cupti), "_from_ns",
+                           (json_int_t)(t->origin_ns + a->m->first_start), "_to_ns",
+                           (json_int_t)(t->origin_ns + a->m->last_end), "_may_use_mps",
+                           t->may_use_mps, "_matching_ranges", (json_int_t)t->matching_ranges));
     json_object_set_new(process, "caveats", describe_caveats(a, missing));
     json_object_set_new(process, "critical_path",
                         timed ? describe_critical_path(a->m) : json_null());

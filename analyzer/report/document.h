@@ -16,6 +16,9 @@ json_t *describe_streams(const analysis *a);
 json_t *describe_site(const model *m, const char *role, uint32_t index);
 json_t *describe_timeline(const analysis *a, const finding *f);
 
+/* The report on these traces and folders; or NULL, after one line on stderr. */
+json_t *analyse_paths(const char *const *paths, size_t count, const report_options *options);
+
 /* The report of several processes, from an array of describe_analysis's results. */
 json_t *merge_analyses(const json_t *analyses);
 

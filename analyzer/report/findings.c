@@ -3,6 +3,7 @@
 
 #include "common/map.h"
 #include "rules/phrases.h"
+#include "trace/scope.h"
 
 #include <inttypes.h>
 
@@ -10,7 +11,8 @@ enum { MOST_TIMELINES = 3 };
 
 static json_t *describe_frame(const char *role, const char *api_text, const frame *f)
 {
-    char *function = f->function ? short_function_name(f->function) : NULL;
+    char *function =
+        f->function && !f->python ? short_function_name(f->function) : copy_string(f->function);
     json_t *described = json_pack(
         "{s:s, s:o, s:o, s:o, s:o, s:o, s:o}", "role", role, "api", text_value(api_text), "file",
         text_value(f->file), "line", f->file && f->line ? json_integer(f->line) : json_null(),
@@ -25,8 +27,11 @@ json_t *describe_site(const model *m, const char *role, uint32_t index)
     uint32_t blamed = m->sites.sites.items[m->sites.of_call[index]].frame;
     json_t *described = describe_frame(role, api_name(m->t, index), &m->t->frames.items[blamed]);
     char *library = library_of_call(m, index);
+    char *ranges = ranges_around(m->t, index);
     json_object_set_new(described, "library", text_value(library));
+    json_object_set_new(described, "range", text_value(ranges));
     free(library);
+    free(ranges);
     return described;
 }
 
@@ -40,6 +45,7 @@ static json_t *describe_sites(const analysis *a, const finding *f)
         json_t *inside =
             describe_frame("library", api_name(a->t, f->worst), &a->t->frames.items[entry]);
         json_object_set(inside, "library", json_object_get(json_array_get(sites, 0), "library"));
+        json_object_set_new(inside, "range", json_null());
         json_array_append_new(sites, inside);
     }
     return sites;
@@ -73,7 +79,7 @@ static json_t *finding_id(const analysis *a, const finding *f)
 /* A note is shown if it says why streams that could have overlapped did not. */
 static bool is_shown(const analysis *a, const finding *f)
 {
-    if (f->severity != SEVERITY_NOTE)
+    if (f->severity != SEVERITY_NOTE || (!has_gpu_times(a->m) && !f->held))
         return true;
     if (!is_significant(a, f->held) || f->rule->explains)
         return is_significant(a, f->held);
@@ -121,6 +127,7 @@ static json_t *describe_finding(const analysis *a, const finding *f)
                              f->rule->explains && f->gain != NO_TIME, "_severity", (int)f->severity,
                              "_bytes", (json_int_t)bytes, "_span_ns", (json_int_t)model_span(a->m),
                              "_recorded_ns", (json_int_t)a->t->origin_ns));
+    json_object_set_new(described, "upper_bound", json_boolean(f->upper_bound));
     if (deserves_timeline(a, f))
         json_object_set_new(described, "_timeline", describe_timeline(a, f));
     return described;

@@ -36,6 +36,43 @@ static void merge_finding(json_t *by_id, json_t *added)
     json_object_set(by_id, text_of(added, "id"), worse);
 }
 
+static bool share_a_gpu(const json_t *a, const json_t *b)
+{
+    if (number_of(a, "_from_ns") >= number_of(b, "_to_ns") ||
+        number_of(b, "_from_ns") >= number_of(a, "_to_ns") ||
+        (number_of(a, "pid") == number_of(b, "pid") &&
+         json_equal(json_object_get(a, "host"), json_object_get(b, "host"))))
+        return false;
+    EACH_JSON (mine, json_object_get(a, "devices"))
+        EACH_JSON (theirs, json_object_get(b, "devices"))
+            if (text_of(mine, "uuid") &&
+                json_equal(json_object_get(mine, "uuid"), json_object_get(theirs, "uuid")))
+                return true;
+    return false;
+}
+
+static void note_time_slicing(json_t *processes)
+{
+    EACH_JSON (process, processes) {
+        json_t *others = json_array();
+        EACH_JSON (other, processes)
+            if (share_a_gpu(process, other))
+                json_array_append(others, json_object_get(other, "pid"));
+        size_t count = json_array_size(others);
+        if (count)
+            json_array_append_new(
+                json_object_get(process, "caveats"),
+                json_sprintf(
+                    "It used one GPU at the same time as process %lld%s. %s, so kernels look "
+                    "longer and later than they would alone, and gains are less sure.",
+                    json_integer_value(json_array_get(others, 0)), count > 1 ? " and others" : "",
+                    flag_of(process, "_may_use_mps")
+                        ? "Unless MPS was really attached they were time-sliced"
+                        : "Without MPS they are time-sliced"));
+        json_object_set_new(process, "shared_gpu_with", others);
+    }
+}
+
 json_t *merge_analyses(const json_t *analyses)
 {
     json_t *processes = json_array();
@@ -48,6 +85,7 @@ json_t *merge_analyses(const json_t *analyses)
         EACH_JSON (item, json_object_get(one, "findings"))
             merge_finding(by_id, item);
     }
+    note_time_slicing(processes);
     json_t **ranked = NEW_ARRAY(json_t *, json_object_size(by_id));
     size_t count = 0;
     for (void *at = json_object_iter(by_id); at; at = json_object_iter_next(by_id, at))

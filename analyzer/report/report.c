@@ -1,58 +1,6 @@
 #include "report/report.h"
 
-#include "common/text.h"
 #include "report/document.h"
-#include "trace/file.h"
-
-static void complain(const char *path, char *problem)
-{
-    char *line = format_string("%s: %s", path, problem);
-    char *safe = printable(line);
-    fprintf(stderr, "cuwhy: %s\n", safe);
-    free(safe);
-    free(line);
-    free(problem);
-}
-
-static json_t *analyse_file(const char *path, const code_border *border)
-{
-    trace t;
-    char *problem = trace_load(&t, path);
-    if (problem) {
-        complain(path, problem);
-        return NULL;
-    }
-    model m;
-    analysis a;
-    model_build(&m, &t, border);
-    analysis_run(&a, &m);
-    json_t *described = describe_analysis(&a, path);
-    analysis_free(&a);
-    model_free(&m);
-    trace_free(&t);
-    return described;
-}
-
-static json_t *analyse_paths(const char *const *paths, size_t count, const code_border *border)
-{
-    path_list files = {0};
-    bool failed = false;
-    for (size_t i = 0; !failed && i < count; i++) {
-        char *problem = add_trace_paths(&files, paths[i]);
-        failed = problem;
-        if (problem)
-            complain(paths[i], problem);
-    }
-    json_t *analyses = json_array();
-    EACH (file, files) {
-        failed = failed || json_array_append_new(analyses, analyse_file(*file, border));
-        free(*file);
-    }
-    free(files.items);
-    json_t *report = failed ? NULL : merge_analyses(analyses);
-    json_decref(analyses);
-    return report;
-}
 
 static void drop_private_members(json_t *object)
 {
@@ -66,7 +14,7 @@ static void drop_private_members(json_t *object)
 
 char *render_report(const char *const *paths, size_t count, const report_options *options)
 {
-    json_t *report = analyse_paths(paths, count, &options->border);
+    json_t *report = analyse_paths(paths, count, options);
     if (!report)
         return NULL;
     char *text = NULL;
@@ -75,6 +23,8 @@ char *render_report(const char *const *paths, size_t count, const report_options
     if (options->format == FORMAT_JSON) {
         EACH_JSON (item, json_object_get(report, "findings"))
             drop_private_members(item);
+        EACH_JSON (process, json_object_get(report, "traces"))
+            drop_private_members(process);
         json_dumpf(report, out, JSON_INDENT(2));
         fputc('\n', out);
     } else {

@@ -3,6 +3,7 @@
 #define CUWHY_REPORT_REPORT_H
 
 #include "common/border.h"
+#include "trace/scope.h"
 
 #include <stdbool.h>
 
@@ -13,6 +14,7 @@ typedef struct {
     bool all;     /* harmless notes too */
     bool streams; /* each stream's creator, flags, work and waits */
     code_border border;
+    scope_request scope;
 } report_options;
 
 /* A folder among the paths stands for the traces in it. Returns the report as a new string, or

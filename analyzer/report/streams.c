@@ -80,9 +80,12 @@ static void list_call(lister *l, uint32_t index)
     bool bound = false;
     EACH_EDGE (e, g, first) {
         bound |= e->kind == EDGE_EVENT;
-        if (e->kind == EDGE_EVENT || e->kind == EDGE_LEGACY)
-            list_wait(l, c->stream, e->kind == EDGE_EVENT ? "event" : "legacy-fence", index,
-                      g->nodes.items[e->source].call);
+        if (e->kind == EDGE_EVENT || e->kind == EDGE_LEGACY || e->kind == EDGE_VALUE)
+            list_wait(l, c->stream,
+                      e->kind == EDGE_EVENT   ? "event"
+                      : e->kind == EDGE_VALUE ? "value"
+                                              : "legacy-fence",
+                      index, g->nodes.items[e->source].call);
     }
     if (first && c->kind == CALL_STREAM_WAIT_EVENT && !bound)
         list_wait(l, c->stream, "unrecorded-event", index, 0);
@@ -93,7 +96,7 @@ static json_t *describe_stream(const analysis *a, uint32_t index)
     const stream *s = &a->t->streams.items[index];
     const stream_usage *used = &a->usage.streams[index];
     uint32_t on = device_of_stream(a->t, index);
-    bool timed = a->m->by_start.count;
+    bool timed = a->m->judged_ops;
     return json_pack("{s:o, s:o, s:s, s:i, s:o, s:o, s:o, s:o, s:o, s:o, s:[], s:[]}", "stream",
                      stream_id(a->t, index), "device",
                      on ? json_integer(a->t->devices.items[on].ordinal) : json_null(), "kind",
@@ -114,7 +117,8 @@ json_t *describe_streams(const analysis *a)
     for (uint32_t index = 0; index < t->streams.count; index++)
         l.described[index] = describe_stream(a, index);
     EACH_ROW (index, t->calls)
-        list_call(&l, index);
+        if (!(t->calls.items[index].flags & CALL_LEFT_OUT))
+            list_call(&l, index);
     json_t *streams = json_array();
     for (uint32_t index = 0; index < t->streams.count; index++) {
         json_t *described = l.described[index];

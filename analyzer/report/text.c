@@ -80,6 +80,8 @@ static void write_overlap(FILE *out, const json_t *process, const json_t *on)
 static void write_verdict(FILE *out, const json_t *process, int64_t warnings, bool detailed)
 {
     nanos span = time_of(process, "span_ns");
+    if (text_of(process, "scope"))
+        print_paragraph(out, "", "Looking at %s.", text_of(process, "scope"));
     if (span == NO_TIME) {
         print_line(out, "%s recorded, and no GPU times.",
                    counted(number_of(process, "calls"), "CUDA call was", "CUDA calls were").text);
@@ -126,18 +128,26 @@ static void write_processes(FILE *out, const json_t *processes, int64_t warnings
                             const report_options *options)
 {
     size_t count = json_array_size(processes);
+    size_t left_out = 0;
     EACH_JSON (process, processes) {
-        bool has_caveat = json_array_size(json_object_get(process, "caveats"));
-        if (process_index >= MOST_PROCESSES && !options->all && !options->streams && !has_caveat)
+        if (process_index >= MOST_PROCESSES && !options->all && !options->streams &&
+            flag_of(process, "complete")) {
+            left_out++;
             continue;
+        }
         if (count > 1)
-            print_line(out, "== %s, process %" PRId64 " ==", text_of(process, "path"),
-                       number_of(process, "pid"));
+            print_line(out, "== %s: process %" PRId64 "%s ==", text_of(process, "path"),
+                       number_of(process, "pid"),
+                       json_is_integer(json_object_get(process, "rank"))
+                           ? phrase_of(", rank %" PRId64, number_of(process, "rank")).text
+                           : "");
         write_verdict(out, process, warnings, count == 1 || options->all);
         if (options->streams)
             write_text_streams(out, process);
         fputc('\n', out);
     }
+    if (left_out)
+        fprintf(out, "And %zu more processes: --all shows each.\n\n", left_out);
 }
 
 void write_text_report(FILE *out, const json_t *report, const report_options *options)

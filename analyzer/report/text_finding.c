@@ -7,9 +7,10 @@
 
 enum { LONGEST_SOURCE_LINE = 200, TIMELINE_HALF = 48, LARGEST_SOURCE = 1 << 26 };
 
-static phrase gain_phrase(nanos gain, nanos span)
+static phrase gain_phrase(const json_t *item, nanos gain)
 {
-    return phrase_of("about %s (%d%%)", duration_text(gain).text, percent(gain, span));
+    return phrase_of("%s %s (%d%%)", flag_of(item, "upper_bound") ? "at most" : "about",
+                     duration_text(gain).text, percent(gain, number_of(item, "_span_ns")));
 }
 
 static phrase headline(const json_t *item)
@@ -18,19 +19,21 @@ static phrase headline(const json_t *item)
     nanos gain = time_of(item, "gain_ns");
     nanos joint = time_of(item, "joint_gain_ns");
     nanos span = number_of(item, "_span_ns");
-    if (flag_of(item, "_explains") || (gain == NO_TIME && !number_of(item, "held_ns")))
+    if (flag_of(item, "_explains"))
         return phrase_of("%s", action);
+    if (gain == NO_TIME && !number_of(item, "held_ns"))
+        return phrase_of("this trace cannot tell what %s would save", action);
     if (gain == NO_TIME)
         return phrase_of("%s could save up to the %s that it held", action,
                          duration_text(number_of(item, "held_ns")).text);
     if (joint != NO_TIME)
         return phrase_of(
-            "%s would save %s with %s, and %s alone", action, gain_phrase(joint, span).text,
+            "%s would save %s with %s, and %s alone", action, gain_phrase(item, joint).text,
             json_array_size(json_object_get(item, "needs")) > 1 ? "other fixes" : "another fix",
             percent(gain, span) ? duration_text(gain).text : "nothing");
     if (!percent(gain, span))
         return phrase_of("nothing to gain from %s", action);
-    return phrase_of("%s would save %s", action, gain_phrase(gain, span).text);
+    return phrase_of("%s would save %s", action, gain_phrase(item, gain).text);
 }
 
 /* A file changed since the run may have other text at that line; it is quoted only if it fits. */
@@ -116,6 +119,8 @@ void write_text_finding(FILE *out, const json_t *report, const json_t *item)
     print_line(out, "  --> %s%*s%s", place.text, MAX(3, 62 - text_width(place.text)), "",
                amount.text);
     write_source_line(out, cause, number_of(item, "_recorded_ns"));
+    if (text_of(cause, "range"))
+        print_line(out, "  nvtx: %s", text_of(cause, "range"));
     print_paragraph(out, "  why:  ", "%s", text_of(item, "message"));
     print_paragraph(out, "  fix:  ", "%s", text_of(item, "fix"));
     write_needs(out, report, item);

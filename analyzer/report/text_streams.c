@@ -12,8 +12,8 @@ static void write_wait(FILE *out, const json_t *wait)
     phrase from = json_is_object(source) ? site_phrase(source) : (phrase){0};
     int64_t other = number_of(wait, "stream");
     phrase what;
-    if (!strcmp(kind, "event"))
-        what = phrase_of("at %s, waits for stream %" PRId64 "'s event from %s", at.text, other,
+    if (!strcmp(kind, "event") || !strcmp(kind, "value"))
+        what = phrase_of("at %s, waits for stream %" PRId64 "'s %s from %s", at.text, other, kind,
                          from.text);
     else if (!strcmp(kind, "legacy-fence"))
         what =

@@ -19,7 +19,7 @@ typedef VECTOR(bar) bar_list;
 
 static char letter_of(operation_kind kind)
 {
-    return kind == OP_KERNEL ? 'k' : kind == OP_HOST_FUNCTION ? 'h' : 'c';
+    return (char)(kind == OP_KERNEL ? 'k' : kind == OP_HOST_FUNCTION ? 'h' : 'c');
 }
 
 static void bounds(const bar_list *bars, nanos *from, nanos *to)

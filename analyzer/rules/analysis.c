@@ -1,5 +1,8 @@
 /* Runs the rules over a model, from the facts that they share to worded findings. */
+#include "rules/frameworks.h"
 #include "rules/rule.h"
+
+#include <string.h>
 
 static void note_delay(analysis *a, uint32_t culprit, uint32_t victim, nanos delay, nanos *worst)
 {
@@ -57,7 +60,7 @@ static void gather_facts(analysis *a)
         a->released[t->allocations.items[index].freed_by] = index;
     EACH_ROW (index, t->calls) {
         const call *c = &t->calls.items[index];
-        a->site_calls[a->m->sites.of_call[index]]++;
+        a->site_calls[a->m->sites.of_call[index]] += !(c->flags & CALL_LEFT_OUT);
         if (issues_work(c) && (c->kind == CALL_LAUNCH || c->kind == CALL_GRAPH_LAUNCH)) {
             a->first_kernel = a->first_kernel ? a->first_kernel : index;
             a->last_kernel = index;
@@ -66,15 +69,51 @@ static void gather_facts(analysis *a)
     find_fence_effects(a);
 }
 
+/* An NCCL kernel's time is partly a wait for other ranks, which no fix in this one shortens. */
+static void find_collectives(analysis *a)
+{
+    const trace *t = a->t;
+    bool *is_collective = NEW_ARRAY(bool, t->functions.count);
+    EACH_ROW (function, t->functions) {
+        const char *name = t->functions.items[function].name;
+        is_collective[function] = name && (strstr(name, "ncclDevKernel") ||
+                                           strstr(name, "ncclKernel") || strstr(name, "ncclSym"));
+    }
+    EACH_ROW (op, t->ops) {
+        const operation *o = &t->ops.items[op];
+        if (!is_collective[function_of_op(t, op)])
+            continue;
+        a->last_collective = o->call;
+        a->collectives += is_judged(t, op);
+        a->collective_time += is_judged(t, op) ? o->end - o->start : 0;
+    }
+    free(is_collective);
+}
+
+static void word_finding(const analysis *a, finding *f)
+{
+    f->rule->describe(a, f);
+    translate_fix(a, f);
+    f->upper_bound = MAX(f->gain, f->joint_gain) > 0 && f->calls.items[0] <= a->last_collective;
+    if (f->upper_bound) {
+        char *fix = f->fix;
+        f->fix = format_string("%s The gain is an upper bound: it crosses an NCCL collective, "
+                               "which waits for the other ranks, so they all have to gain it too.",
+                               fix);
+        free(fix);
+    }
+}
+
 void analysis_run(analysis *a, const model *m)
 {
     *a = (analysis){.m = m, .t = m->t};
     usage_measure(&a->usage, m);
     gather_facts(a);
+    find_collectives(a);
     collect_findings(a);
     predict_gains(a);
     EACH (f, a->findings) {
-        f->rule->describe(a, f);
+        word_finding(a, f);
         nanos worth = f->gain == NO_TIME ? f->held : MAX(f->gain, f->joint_gain);
         if (f->severity != SEVERITY_ERROR)
             f->severity = is_significant(a, worth) ? SEVERITY_WARNING : SEVERITY_NOTE;

@@ -27,6 +27,21 @@ static finding *chosen(const predictor *p, size_t position)
     return &p->a->findings.items[p->chosen.items[position]];
 }
 
+/* Work that has no call is not replayed, and keeps its times. */
+static nanos judged_span(const model *m, const replay *r)
+{
+    nanos first = INT64_MAX;
+    nanos last = NO_TIME;
+    EACH_ROW (op, m->t->ops) {
+        uint32_t index = r->graph->node_of_op[op];
+        if (is_judged(m->t, op)) {
+            first = MIN(first, index ? r->start[index] : m->t->ops.items[op].start);
+            last = MAX(last, index ? r->end[index] : m->t->ops.items[op].end);
+        }
+    }
+    return last - first;
+}
+
 /* From the first GPU operation on, so that no fix is credited with CUDA's start-up. */
 static nanos run_time(const model *m, edit_set *plan, nanos *span)
 {
@@ -34,7 +49,7 @@ static nanos run_time(const model *m, edit_set *plan, nanos *span)
     replay_run(&r, m, plan);
     nanos time = r.finish - r.first_start;
     if (span)
-        *span = r.last_end - r.first_start;
+        *span = judged_span(m, &r);
     replay_free(&r);
     free(plan);
     return time;
@@ -149,8 +164,6 @@ static void predict_together(predictor *p)
         else
             together = of_paying;
     }
-    for (size_t i = 0; i < p->chosen.count; i++)
-        chosen(p, i)->in_total = kept & FIX(i);
     if (kept != paying || (kept && is_significant(a, together - sum)))
         find_needs(p, kept, together);
 }
@@ -158,7 +171,9 @@ static void predict_together(predictor *p)
 void predict_gains(analysis *a)
 {
     a->untraced_span = a->total_gain = a->replay_error = NO_TIME;
-    if (!has_gpu_times(a->m) || a->t->calls.items[0].op_count == a->m->by_start.count)
+    /* A wait for work that has no record would pass for the call's own time. */
+    if (!has_gpu_times(a->m) || (uint64_t)a->m->holes * 100 > a->m->judged_ops ||
+        a->t->calls.items[0].op_count == a->m->by_start.count)
         return;
     predictor p = {.a = a};
     nanos traced_span;

@@ -1,4 +1,5 @@
 #include "rules/phrases.h"
+#include "trace/scope.h"
 
 /* One pause is a phase of the program, and two may be chance. */
 enum { FEWEST_PAUSES = 3 };
@@ -6,7 +7,7 @@ enum { FEWEST_PAUSES = 3 };
 static match match_call(const analysis *a, const candidate *at)
 {
     if (at->index > a->m->last_work || !at->timed->previous || at->timed->gap < HOST_WORK ||
-        at->timed->facts & FACT_POLLING)
+        at->timed->facts & FACT_POLLING || !window_at(a->t, at->c->start - at->timed->gap))
         return (match){0};
     /* The first lap's pause starves nothing, but the second lap's work can begin when it ends. */
     if (at->index <= a->m->first_work)

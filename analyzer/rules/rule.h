@@ -48,7 +48,7 @@ typedef struct {
 
     nanos gain, joint_gain; /* or NO_TIME */
     index_list needs;       /* findings */
-    bool in_total;          /* one of the fewest fixes that give the total */
+    bool upper_bound;       /* the gain crosses a collective */
     severity severity;
     confidence confidence;
     const char *action; /* "pinning this buffer"; for a finding with no fix, its headline */
@@ -64,6 +64,9 @@ typedef struct {
     uint32_t *released;                 /* by call: the allocation that it frees */
     uint32_t *site_calls;               /* by site: how many */
     uint32_t first_kernel, last_kernel; /* calls */
+    uint32_t last_collective;           /* a call */
+    uint64_t collectives;
+    nanos collective_time;
     VECTOR(finding) findings;
     nanos untraced_span, total_gain, replay_error; /* or NO_TIME */
 } analysis;

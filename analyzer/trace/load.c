@@ -27,6 +27,7 @@ typedef enum {
     FUNCTIONS,
     SHAPES,
     GRAPH_NODES,
+    RANGE_NAMES,
     ID_SPACES
 } id_space;
 
@@ -110,6 +111,10 @@ static void read_meta(loader *l)
         char **text;
     } fields[] = {{"pid", &t->pid, NULL},
                   {"origin_ns", &t->origin_ns, NULL},
+                  {"end_ns", &t->end_ns, NULL},
+                  {"rank", &t->rank, NULL},
+                  {"host", NULL, &t->host},
+                  {"python_frames", NULL, &t->python},
                   {"dropped_calls", &t->dropped_calls, NULL},
                   {"dropped_gpu_records", &t->dropped_gpu_records, NULL},
                   {"program", NULL, &t->program},
@@ -122,7 +127,7 @@ static void read_meta(loader *l)
             continue;
         if (fields[i].number)
             *fields[i].number = MAX(0, MIN(number(l, 1), INT64_MAX / 2));
-        else if (!*fields[i].text)
+        else if (fields[i].text && !*fields[i].text)
             *fields[i].text = copy_string(text(l, 1));
     }
 }
@@ -133,14 +138,16 @@ static void read_environment(loader *l)
         l->t->launch_blocking = number(l, 1) != 0;
     if (text(l, 0) && !strcmp(text(l, 0), "CUDA_DEVICE_MAX_CONNECTIONS"))
         l->t->hardware_queues = limited(l, 1);
+    l->t->may_use_mps |= text(l, 0) && !strncmp(text(l, 0), "CUDA_MPS_", strlen("CUDA_MPS_"));
 }
 
 static void read_device(loader *l)
 {
     define(l, DEVICES, l->t->devices.count);
-    PUSH(l->t->devices, (device){number(l, 0), copy_string(text(l, 1)), limited(l, 2),
-                                 limited(l, 3), limited(l, 4), limited(l, 5), limited(l, 6),
-                                 limited(l, 7), limited(l, 8), limited(l, 9), number(l, 10)});
+    PUSH(l->t->devices,
+         (device){number(l, 0), copy_string(text(l, 1)), copy_string(text(l, 11)), limited(l, 2),
+                  limited(l, 3), limited(l, 4), limited(l, 5), limited(l, 6), limited(l, 7),
+                  limited(l, 8), limited(l, 9), number(l, 10)});
 }
 
 static void read_context(loader *l)
@@ -258,13 +265,14 @@ static void read_call(loader *l)
     call c = {.thread = reference(l, THREADS, 1),
               .api = reference(l, APIS, 2),
               .result = (int32_t)number(l, 6),
-              .flags = (uint16_t)number(l, 7),
+              .flags = (uint16_t)(number(l, 7) & (CALL_LEFT_OUT - 1)),
               .context = reference(l, CONTEXTS, 8),
               .stream = reference(l, STREAMS, 9),
               .stack = reference(l, STACKS, 10),
               .function = reference(l, FUNCTIONS, 11),
               .access_set = reference(l, ACCESS_SETS, 12),
               .event = reference(l, EVENTS, 13),
+              .value = (uint32_t)number(l, 14),
               .returned = !is_null(l, 4)};
     read_interval(l, 3, &c.start, &c.end);
     nanos tracer_ns = number(l, 5);
@@ -307,7 +315,7 @@ static void read_operation(loader *l)
     if (kind < 0 || kind >= OP_KIND_COUNT)
         return;
     t->kernel_count += kind == OP_KERNEL;
-    t->copy_count += is_copy(kind);
+    t->copy_count += is_copy(kind) && kind != OP_HOST_COPY;
     if (is_null(l, 3) || is_null(l, 4))
         return;
     operation op = {.call = call_reference(l, 0),
@@ -333,6 +341,34 @@ static void read_overhead(loader *l)
     PUSH(l->t->overheads, item);
 }
 
+static time_span read_open_span(loader *l, int column)
+{
+    time_span span;
+    read_interval(l, column, &span.start, &span.end);
+    span.end = is_null(l, column + 1) ? TIME_LIMIT : span.end;
+    return span;
+}
+
+static void read_window(loader *l)
+{
+    PUSH(l->t->windows, read_open_span(l, 0));
+    free(l->t->window_ended_by);
+    l->t->window_ended_by = copy_string(text(l, 2));
+}
+
+static void read_range(loader *l)
+{
+    uint64_t key = hash_text(0, text(l, 0));
+    if (!map_get(&l->indexes[RANGE_NAMES], key)) {
+        map_put(&l->indexes[RANGE_NAMES], key, l->t->range_names.count);
+        PUSH(l->t->range_names, copy_string(text(l, 0) ? text(l, 0) : ""));
+    }
+    time_span span = read_open_span(l, 2);
+    PUSH(l->t->ranges,
+         (nvtx_range){span.start, span.end, (uint32_t)map_get(&l->indexes[RANGE_NAMES], key),
+                      reference(l, THREADS, 1), 0});
+}
+
 /* In an order that defines each id before it is referred to. */
 static const struct {
     const char *table, *columns, *order;
@@ -342,7 +378,7 @@ static const struct {
     {"environment", "name, value", "1", read_environment},
     {"devices",
      "id, name, compute_major, sm_count, threads_per_sm, blocks_per_sm, registers_per_sm, "
-     "shared_bytes_per_sm, reserved_shared_bytes, copy_engines, link_bytes_per_s",
+     "shared_bytes_per_sm, reserved_shared_bytes, copy_engines, link_bytes_per_s, uuid",
      "id", read_device},
     {"contexts", "id, device", "id", read_context},
     {"threads", "id, tid", "id", read_thread},
@@ -362,7 +398,7 @@ static const struct {
      "id", read_shape},
     {"call_log",
      "id, thread, api, start_ns, duration_ns, tracer_ns, result, flags, context, stream, stack, "
-     "function, access_set, event",
+     "function, access_set, event, value",
      "id", read_call},
     {"streams", "id, created_by", "id", read_stream_creator},
     {"allocations", "id, created_by, freed_by", "id", read_allocation_lifetime},
@@ -374,6 +410,8 @@ static const struct {
      "destination_memory, graph_node",
      "id", read_operation},
     {"overheads", "kind, call, start_ns, duration_ns", "id", read_overhead},
+    {"windows", "start_ns, end_ns - start_ns, ended_by", "start_ns", read_window},
+    {"ranges", "name, thread, start_ns, duration_ns", "id", read_range},
 };
 
 static char *run_query(loader *l, sqlite3 *database, size_t index)

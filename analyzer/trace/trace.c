@@ -1,15 +1,17 @@
 #include "trace/trace.h"
 
+#include "trace/scope.h"
+
 /* clang-format off */
 #define TABLES(X) \
     X(calls) X(ops) X(devices) X(contexts) X(threads) X(apis) X(streams) X(events) X(allocations) \
     X(accesses) X(access_sets) X(modules) X(frames) X(stacks) X(functions) X(shapes) X(overheads) \
-    X(graph_nodes) X(graph_sources)
+    X(graph_nodes) X(graph_sources) X(windows) X(ranges) X(range_names)
 /* clang-format on */
 
 void trace_begin(trace *t)
 {
-    *t = (trace){0};
+    *t = (trace){.rank = -1};
 #define ADD_BLANK_ROW(table) \
     t->table.items = allocate_zeroed(1, sizeof(__typeof__(*t->table.items))); \
     t->table.count = t->table.capacity = 1;
@@ -56,6 +58,7 @@ void trace_finish(trace *t)
         saw_gpu |= t->ops.items[op].kind != OP_HOST_FUNCTION;
     t->ops.count = saw_gpu ? t->ops.count : 1;
     sort_operations(t);
+    nest_ranges(t);
     EACH (item, t->overheads) {
         call *c = &t->calls.items[item->call];
         nanos inside = MIN(item->end, c->end) - MAX(item->start, c->start);
@@ -66,8 +69,12 @@ void trace_finish(trace *t)
 
 void trace_free(trace *t)
 {
-    EACH (item, t->devices)
+    EACH (item, t->devices) {
         free(item->name);
+        free(item->uuid);
+    }
+    EACH (item, t->range_names)
+        free(*item);
     EACH (item, t->apis)
         free(item->name);
     EACH (item, t->modules)
@@ -78,7 +85,8 @@ void trace_free(trace *t)
         free(item->function);
         free(item->file);
     }
-    char *texts[] = {t->program, t->state, t->cupti, t->cupti_detail, t->source};
+    char *texts[] = {t->program, t->state,  t->cupti,           t->cupti_detail, t->source,
+                     t->host,    t->python, t->window_ended_by, t->scope};
     for (size_t i = 0; i < COUNT_OF(texts); i++)
         free(texts[i]);
 #define FREE_TABLE(table) free(t->table.items);

@@ -19,11 +19,15 @@ typedef VECTOR(uint32_t) index_list;
 /* Visits the real rows of a table. */
 #define EACH_ROW(row, table) for (uint32_t row = 1; row < (table).count; row++)
 
+/* In call.flags, beside the trace's own: outside the part of the run that is judged. */
+enum { CALL_LEFT_OUT = 1 << 15 };
+
 typedef struct {
     nanos start, end;   /* equal for a call that had not returned */
     uint32_t tracer_ns; /* cuwhy's and CUPTI's measured share */
     int32_t result;
     uint32_t thread, api, context, stream, stack, function, access_set, event;
+    uint32_t value; /* the low half, for stream memory operations */
     uint32_t first_op, op_count;
     uint16_t flags;
     uint8_t kind; /* call_kind */
@@ -42,7 +46,7 @@ typedef struct {
 
 typedef struct {
     int64_t ordinal;
-    char *name;
+    char *name, *uuid;
     int compute_major, sm_count, threads_per_sm, blocks_per_sm, registers_per_sm;
     int shared_bytes_per_sm, reserved_shared_bytes, copy_engines;
     int64_t link_bytes_per_s;
@@ -111,8 +115,22 @@ typedef struct {
 } graph_node;
 
 typedef struct {
-    int64_t pid, origin_ns, dropped_calls, dropped_gpu_records;
-    char *program, *state, *cupti, *cupti_detail, *source;
+    nanos start, end;
+} time_span;
+
+typedef struct {
+    nanos start, end;
+    uint32_t name, thread, parent;
+} nvtx_range;
+
+typedef struct {
+    int64_t pid, rank, origin_ns, end_ns, dropped_calls, dropped_gpu_records;
+    char *program, *host, *state, *cupti, *cupti_detail, *source, *python;
+    char *window_ended_by; /* the last window, if it was cut short */
+    char *scope;           /* the part that is judged, in words; NULL for all of it */
+    size_t matching_ranges;
+    bool from_framework; /* imported from PyTorch's profiler */
+    bool may_use_mps;
     bool launch_blocking;
     int hardware_queues; /* CUDA_DEVICE_MAX_CONNECTIONS, or 0 */
     uint64_t kernel_count, copy_count;
@@ -136,6 +154,9 @@ typedef struct {
     VECTOR(overhead) overheads;
     VECTOR(graph_node) graph_nodes;
     index_list graph_sources;
+    VECTOR(time_span) windows; /* none: all of the run was recorded */
+    VECTOR(nvtx_range) ranges;
+    VECTOR(char *) range_names;
 } trace;
 
 /* Returns NULL, or a new string that says why the file cannot be read. Never writes to it. */
@@ -160,6 +181,11 @@ static inline const char *api_name(const trace *t, uint32_t index)
 static inline uint32_t function_of_op(const trace *t, uint32_t op)
 {
     return t->shapes.items[t->ops.items[op].shape].function;
+}
+
+static inline bool is_judged(const trace *t, uint32_t op)
+{
+    return !(t->calls.items[t->ops.items[op].call].flags & CALL_LEFT_OUT);
 }
 
 /* Neither failed nor merely captured into a graph. */

@@ -6,6 +6,7 @@
 --   producer       'cuwhy VERSION'
 --   source         'cuwhy', or the tool that an imported trace came from
 --   pid, parent_pid, host, program
+--   rank           as torchrun, MPI or Slurm gave it, if one did
 --   origin_ns      time zero, in CLOCK_REALTIME nanoseconds
 --   state          'recording'; 'closed' after a normal exit; 'died' if the process ended otherwise
 --   end_ns         when the writer last knew the process to be alive
@@ -13,6 +14,8 @@
 --   cupti_detail   the path of the CUPTI in use, or why there is none
 --   cupti_version, driver_version
 --   unwinder       what took the call stacks: 'libunwind', or the slower 'glibc'
+--   python         the interpreter's version; python_frames is 'on', or 'off: REASON'
+--   rank           from MPI, torchrun or Slurm
 --   dropped_calls, dropped_gpu_records
 CREATE TABLE meta (key TEXT PRIMARY KEY, value) WITHOUT ROWID;
 

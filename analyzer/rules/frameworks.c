@@ -1,0 +1,149 @@
+#include "rules/frameworks.h"
+
+#include "rules/phrases.h"
+
+#include <string.h>
+
+enum { SCALAR_BYTES = 16, LOOK_BACK = 4 };
+
+/* What the call moves or, for a wait, what it is there for. */
+typedef enum { ANY, UPLOAD, DOWNLOAD, SCALAR } subject;
+
+static const struct {
+    const char *part; /* of a frame's file or module */
+    framework owner;
+} signs[] = {{"/torch/", FRAMEWORK_TORCH},     {"libtorch", FRAMEWORK_TORCH},
+             {"libc10", FRAMEWORK_TORCH},      {"/cupy", FRAMEWORK_CUPY},
+             {"/jax/", FRAMEWORK_JAX},         {"/jaxlib/", FRAMEWORK_JAX},
+             {"/jax_plugins/", FRAMEWORK_JAX}, {"/numba", FRAMEWORK_NUMBA}};
+
+#define CUPY_PINNED "an array from cupyx.empty_pinned()"
+#define NUMBA_PINNED "an array from cuda.pinned_array()"
+
+/* The first row that fits is used. */
+static const struct {
+    framework owner;
+    const rule *rule;
+    subject about;
+    const char *action, *fix;
+} fixes[] = {
+    {FRAMEWORK_TORCH, &pageable_copy_rule, UPLOAD, "pinning this tensor",
+     "Give the DataLoader pin_memory=True, or call .pin_memory() on the tensor, and move it with "
+     ".to(device, non_blocking=True). A constant is better made on the device, once."},
+    {FRAMEWORK_TORCH, &pageable_copy_rule, ANY, "downloading into a pinned tensor",
+     "Download with out.copy_(tensor, non_blocking=True) into a tensor made with pin_memory=True, "
+     "and wait for a torch.cuda.Event before reading it."},
+    {FRAMEWORK_TORCH, &host_wait_rule, UPLOAD, "uploading with non_blocking=True",
+     "Without non_blocking=True, .to() and .cuda() wait for the whole stream. Pass it, with the "
+     "source pinned (pin_memory=True in the DataLoader)."},
+    {FRAMEWORK_TORCH, &host_wait_rule, SCALAR, "not reading this value on the host each time",
+     "The host fetches a value here, as .item(), float(), an `if` on a tensor, nonzero() and mask "
+     "indexing do. Move .item() out of the loop: sum the tensor on the device and read it once, or "
+     "every so many steps. For a mask, use torch.where()."},
+    {FRAMEWORK_TORCH, &host_wait_rule, DOWNLOAD, "downloading with non_blocking=True",
+     "Keep the results on the device and call .cpu() once after the loop; or copy into a pinned "
+     "tensor with non_blocking=True, and wait for an event where it is read."},
+    {FRAMEWORK_TORCH, &host_wait_rule, ANY, NULL,
+     "Remove torch.cuda.synchronize() from the loop. Order streams with wait_stream(), and time "
+     "with torch.cuda.Event."},
+    {FRAMEWORK_TORCH, &launch_bound_rule, ANY, NULL,
+     "Use CUDA graphs: torch.compile(mode=\"reduce-overhead\"), or torch.cuda.graph() around one "
+     "step. They need fixed shapes, so a decoder needs a static cache. A larger batch helps too. "
+     "The gain leaves out the one-off cost of compiling or capturing."},
+    {FRAMEWORK_TORCH, &host_bound_rule, ANY, NULL,
+     "If this is the wait for the next batch, give the DataLoader more num_workers, or make each "
+     "sample cheaper. The gain is that of one more worker; enough of them remove the whole pause."},
+    {FRAMEWORK_TORCH, &implicit_sync_rule, ANY, NULL,
+     "The caching allocator is handing memory back. Remove torch.cuda.empty_cache() from the loop; "
+     "if memory is short, set PYTORCH_CUDA_ALLOC_CONF=expandable_segments:True."},
+    {FRAMEWORK_TORCH, &alloc_churn_rule, ANY, NULL,
+     "Remove torch.cuda.empty_cache() from the loop, and make pinned tensors and streams once."},
+    {FRAMEWORK_TORCH, &single_stream_rule, ANY, NULL,
+     "Run each independent branch under `with torch.cuda.stream(s)`, join them with wait_stream(), "
+     "and call record_stream() on tensors that cross."},
+    {FRAMEWORK_CUPY, &pageable_copy_rule, UPLOAD, NULL,
+     "Upload with array.set(host) from " CUPY_PINNED "."},
+    {FRAMEWORK_CUPY, &pageable_copy_rule, ANY, NULL,
+     "Download with array.get(out=host, blocking=False) into " CUPY_PINNED
+     ", and synchronize the stream before reading it."},
+    {FRAMEWORK_CUPY, &blocking_copy_rule, ANY, NULL,
+     "Inside `with stream:`, use array.set(host) or array.get(out=host, blocking=False), "
+     "with " CUPY_PINNED "."},
+    {FRAMEWORK_CUPY, &host_wait_rule, DOWNLOAD, "downloading with blocking=False",
+     "get() and cupy.asnumpy() wait for the stream. Use get(out=host, blocking=False) "
+     "with " CUPY_PINNED ", and synchronize once, where the results are read."},
+    {FRAMEWORK_CUPY, &host_wait_rule, ANY, NULL,
+     "Move synchronize(), .item(), float() and any `if` on an array out of the loop. Order streams "
+     "with stream.wait_event()."},
+    {FRAMEWORK_CUPY, &default_stream_rule, ANY, NULL,
+     "Put this inside `with stream:`, or make the streams with "
+     "cupy.cuda.Stream(non_blocking=True)."},
+    {FRAMEWORK_CUPY, &single_stream_rule, ANY, NULL,
+     "Run each independent chain inside its own `with cupy.cuda.Stream(non_blocking=True):`."},
+    {FRAMEWORK_CUPY, &launch_bound_rule, ANY, NULL,
+     "Fuse the operations with @cupy.fuse(), or capture one lap with stream.begin_capture() and "
+     "end_capture(), and replay it with graph.launch()."},
+    {FRAMEWORK_JAX, &host_wait_rule, ANY, NULL,
+     "Move block_until_ready(), float(), print() and np.asarray() of device arrays out of the "
+     "loop."},
+    {FRAMEWORK_JAX, &launch_bound_rule, ANY, NULL,
+     "Put the whole step under one jax.jit, and the loop into jax.lax.scan."},
+    {FRAMEWORK_NUMBA, &pageable_copy_rule, ANY, NULL,
+     "Use " NUMBA_PINNED " on the host, and call stream.synchronize() before touching it."},
+    {FRAMEWORK_NUMBA, &blocking_copy_rule, ANY, NULL,
+     "Pass stream= to to_device() and copy_to_host(), with " NUMBA_PINNED
+     ". Give kernels device arrays: a NumPy argument is copied up and back at every launch."},
+    {FRAMEWORK_NUMBA, &default_stream_rule, ANY, NULL,
+     "Launch it as kernel[blocks, threads, stream]."},
+    {FRAMEWORK_NUMBA, &host_wait_rule, ANY, NULL,
+     "Move synchronize() out of the loop, and order streams with event.record() and event.wait()."},
+    {FRAMEWORK_NUMBA, &implicit_sync_rule, ANY, NULL,
+     "Make the device arrays once, or wrap the loop in `with cuda.defer_cleanup():`."},
+};
+
+framework framework_of_call(const trace *t, uint32_t index)
+{
+    for (uint32_t at = t->calls.items[index].stack; at; at = t->stacks.items[at].caller) {
+        const frame *f = &t->frames.items[t->stacks.items[at].frame];
+        const char *path = f->module ? f->module : f->file;
+        /* The user's own script may be called anything. */
+        if (!path || (f->python && !strstr(path, "-packages/")))
+            continue;
+        path = strstr(path, "-packages/") ? strstr(path, "-packages/") : base_name(path);
+        for (size_t i = 0; i < COUNT_OF(signs); i++)
+            if (strstr(path, signs[i].part))
+                return signs[i].owner;
+    }
+    return t->from_framework ? FRAMEWORK_TORCH : FRAMEWORK_NONE;
+}
+
+static subject subject_of(const model *m, uint32_t index)
+{
+    uint32_t at = index;
+    for (int steps = 0; at && steps < LOOK_BACK && !issues_work(&m->t->calls.items[at]); steps++)
+        at = m->calls[at].previous;
+    const call *c = &m->t->calls.items[at];
+    if (!at || !issues_work(c) || m->sites.of_call[at] != m->sites.of_call[index])
+        return ANY;
+    operation_kind work = work_of_call(m->t, c);
+    if (work == OP_DOWNLOAD)
+        return bytes_of_call(m->t, c) <= SCALAR_BYTES ? SCALAR : DOWNLOAD;
+    return work == OP_UPLOAD ? UPLOAD : ANY;
+}
+
+void translate_fix(const analysis *a, finding *f)
+{
+    framework owner = framework_of_call(a->t, f->worst);
+    subject about = subject_of(a->m, f->worst);
+    for (size_t i = 0; owner && i < COUNT_OF(fixes); i++) {
+        if (fixes[i].owner != owner || fixes[i].rule != f->rule ||
+            (fixes[i].about && fixes[i].about != about))
+            continue;
+        bool pins = f->rule == &pageable_copy_rule || f->rule == &blocking_copy_rule;
+        free(f->fix);
+        f->fix = format_string("%s%s%s", fixes[i].fix, pins ? " Pinning orders nothing." : "",
+                               pins ? pinned_speed_sentence(a, f).text : "");
+        f->action = fixes[i].action ? fixes[i].action : f->action;
+        return;
+    }
+}

@@ -1,0 +1,30 @@
+/* Choosing which part of a run to judge. The model always covers the whole run, so that work from
+ * outside still explains what it delayed; only findings and figures are narrowed. */
+#ifndef CUWHY_TRACE_SCOPE_H
+#define CUWHY_TRACE_SCOPE_H
+
+#include "trace/sites.h"
+
+typedef struct {
+    const char *range; /* an NVTX range's name, or a glob */
+    nanos from, to;    /* since CUDA started; `to` is 0 for the end */
+    bool whole;        /* with a framework's start-up and warm-up */
+} scope_request;
+
+/* Marks the calls outside the scope and outside the recording's windows as CALL_LEFT_OUT, and
+ * words the scope in t->scope. */
+void apply_scope(trace *t, const scope_request *request);
+
+/* The same for what comes before and after a framework's steady state, if it has one. */
+void keep_steady_state(trace *t);
+
+/* The recording window that a time falls in, from 1; 0 if none. A whole run is one window. */
+uint32_t window_at(const trace *t, nanos time);
+
+/* Sorts the NVTX ranges and finds each one's parent. */
+void nest_ranges(trace *t);
+
+/* A new string: the ranges around a call, outermost first, as "step / forward"; or NULL. */
+char *ranges_around(const trace *t, uint32_t index);
+
+#endif
