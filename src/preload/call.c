@@ -274,7 +274,7 @@ static void enter(thread_state *thread, const sighting *seen)
     call_standing standing = call->outer.row ? CALL_INSIDE : admit_call(outer->row->kind);
     if (standing == CALL_SKIPPED)
         *call = (open_call){.outer = *outer, .skipped = true};
-    if (call->outer.row && call->skipped) {
+    if (standing == CALL_SKIPPED || (call->outer.row && call->skipped)) {
         note_skipped_correlation(seen->correlation);
         return;
     }

@@ -167,8 +167,8 @@ static bool record_trace(writer *self, const traced_process *process)
         say("the program overwrote cuwhy's buffer, so %s is incomplete; look for a stray pointer",
             self->file.path);
     else if (self->trace->windows.awaited && !self->trace->is_full)
-        say("no work was recorded in %s: the program ended before its --delay had passed or it "
-            "called cudaProfilerStart",
+        say("no work was recorded in %s: the program ended while cuwhy was waiting for --delay "
+            "or cudaProfilerStart",
             self->file.path);
     database_close(&self->db);
     if (!started)
