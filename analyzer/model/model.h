@@ -40,7 +40,8 @@ enum {
     FACT_POLLING = 1 << 3,      /* a lap of a loop that only waits */
     FACT_JOINS = 1 << 4,        /* one of a run of waits that brings several streams together */
     FACT_HAS_LINKS = 1 << 5,
-    FACT_AMID_WORK = 1 << 6 /* entered while earlier work was not known to be done */
+    FACT_AMID_WORK = 1 << 6, /* entered while earlier work was not known to be done */
+    FACT_TRIMS = 1 << 7      /* a wait at whose end a memory pool handed its memory back */
 };
 
 typedef struct {

@@ -207,6 +207,24 @@ static void time_call(const timer *r, uint32_t index)
     timed->waited = begun - c->start + MIN(resumed, c->end) - submitted;
 }
 
+/* A pool hands its free memory back at the next wait, which then returns late. The proof is that
+ * allocating from it is slow too, since that has to map the memory again. */
+static void find_pool_trims(model *m)
+{
+    bool maps_anew = false;
+    bool freed = false;
+    EACH_ROW (index, m->t->calls) {
+        const call *c = &m->t->calls.items[index];
+        call_model *timed = &m->calls[index];
+        maps_anew |= c->kind == CALL_ALLOC_ASYNC && timed->lead - c->tracer_ns > NORMAL_LATENCY;
+        freed |= c->kind == CALL_FREE_ASYNC;
+        if (timed->hold != HOLD_SYNC || !freed)
+            continue;
+        timed->facts |= maps_anew && timed->tail > NORMAL_LATENCY ? FACT_TRIMS : 0;
+        maps_anew = freed = false;
+    }
+}
+
 static int by_time(const void *left, const void *right)
 {
     return COMPARE(*(const nanos *)left, *(const nanos *)right);
@@ -235,6 +253,7 @@ void measure_timing(model *m)
         (g->nodes.items[index].op ? time_operation : time_marker)(&r, index);
     EACH_ROW (index, m->t->calls)
         time_call(&r, index);
+    find_pool_trims(m);
     /* An edge that did not release an operation shows only a bound on its latency. */
     m->usual_edge_delay = usual_lag(m, EDGE_STREAM, DEFAULT_EDGE_DELAY);
     m->usual_issue_delay = usual_lag(m, EDGE_ISSUE, DEFAULT_ISSUE_DELAY);

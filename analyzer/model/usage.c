@@ -172,7 +172,7 @@ static void measure_unexplained(usage *u, const model *m)
     }
     EACH_ROW (index, t->calls) {
         const call *c = &t->calls.items[index];
-        if (m->calls[index].hold == HOLD_SYNC)
+        if (m->calls[index].hold == HOLD_SYNC && !(m->calls[index].facts & FACT_TRIMS))
             cover(&late, m, c->end - m->calls[index].tail + c->tracer_ns + NORMAL_LATENCY, c->end);
     }
     u->unexplained = covered(&late);

@@ -12,13 +12,12 @@ static uint32_t creating_call(const analysis *a, uint32_t index)
                : 0;
 }
 
-/* A pool hands its free memory back at the next wait, which then returns late. */
 static uint32_t trimming_call(const model *m, uint32_t index)
 {
     uint32_t at = m->calls[index].next;
     for (int steps = 0; at && steps < TRIM_LOOK_AHEAD; steps++, at = m->calls[at].next)
         if (m->calls[at].hold == HOLD_SYNC)
-            return m->calls[at].tail > NORMAL_LATENCY ? at : 0;
+            return m->calls[at].facts & FACT_TRIMS ? at : 0;
     return 0;
 }
 

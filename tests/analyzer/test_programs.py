@@ -374,7 +374,7 @@ class PartialTraces(ProgramCase):
             trace = report["traces"][0]
             self.assertEqual((trace["complete"], trace["dropped_records"]), (False, 1))
             self.assertIn("missing", text)
-            self.assertLessEqual(report["total_gain_ns"], 30.1e6)
+            self.assertIsNone(report["total_gain_ns"])
 
     def test_unreturned_call(self):
         report, text = self.altered(

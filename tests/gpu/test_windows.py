@@ -12,11 +12,13 @@ SECOND = 10**9
 class Ticks(OneTrace):
     side_by_side = True
     ticks, pause_us = 350, 0
+    settings = {"CUWHY_PROFILER_API": "off"}
 
     @classmethod
     def record(cls):
         cls.traced = runs.run([harness.CUWHY, "run", "--no-report", "-o", cls.folder / "trace.db",
-                               *cls.options, PROGRAMS / "ticks", str(cls.ticks), str(cls.pause_us)])
+                               *cls.options, PROGRAMS / "ticks", str(cls.ticks), str(cls.pause_us)],
+                              cls.settings)
 
     def test_the_program_runs_to_its_end(self):
         self.assertEqual((self.traced.stdout, self.traced.returncode),
@@ -41,7 +43,7 @@ class Ticks(OneTrace):
 class WholeRun(Ticks, unittest.TestCase):
     options = []
 
-    def test_the_profiler_api_narrows_nothing_unasked(self):
+    def test_the_profiler_api_can_be_ignored(self):
         self.assertEqual((self.count("windows"), self.count("kernels")), (0, self.ticks))
 
     def test_nvtx_ranges_enclose_their_launches(self):
@@ -49,7 +51,8 @@ class WholeRun(Ticks, unittest.TestCase):
             "SELECT r.name, r.thread IS NULL, count(*) FROM ranges r JOIN calls c "
             "ON c.start_ns >= r.start_ns AND c.end_ns <= r.start_ns + r.duration_ns "
             "WHERE c.kind = 'launch' GROUP BY r.id ORDER BY r.start_ns"),
-            [("all", False, self.ticks), ("chosen", True, 100), ("rest", False, self.ticks - 200)])
+            [("all", False, self.ticks), ("chosen", True, 100),
+             ("ticks:rest", False, self.ticks - 200)])
 
     def test_a_range_may_open_before_cuda_starts(self):
         self.assertEqual(self.count("ranges WHERE name = 'before CUDA' AND duration_ns > 0"), 1)
@@ -102,6 +105,15 @@ class ProfilerApi(Narrowed, unittest.TestCase):
 
     def test_exactly_the_chosen_launches(self):
         self.assertEqual(self.count("kernels"), 100)
+
+
+@needs_gpu
+class ProfilerApiUnasked(Ticks, unittest.TestCase):
+    options, settings = [], {}
+
+    def test_the_report_looks_at_the_chosen_launches(self):
+        summary, = runs.report(self.folder)["traces"]
+        self.assertEqual(sum(stream["kernels"] for stream in summary["streams"]), 100)
 
 
 @needs_gpu
