@@ -6,7 +6,6 @@
 --   producer       'cuwhy VERSION'
 --   source         'cuwhy', or the tool that an imported trace came from
 --   pid, parent_pid, host, program
---   rank           as torchrun, MPI or Slurm gave it, if one did
 --   origin_ns      time zero, in CLOCK_REALTIME nanoseconds
 --   state          'recording'; 'closed' after a normal exit; 'died' if the process ended otherwise
 --   end_ns         when the writer last knew the process to be alive
