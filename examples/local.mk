@@ -16,19 +16,23 @@ EXAMPLES = \
 	examples/histogram-memset examples/pool-trim examples/progress-log examples/round-trip \
 	examples/worker-frees
 example_headers = examples/example.cuh examples/kernels.cuh
+ordering_examples = examples/ordering/correct examples/ordering/puzzle examples/ordering/races \
+	examples/ordering/trouble
 
 EXTRA_DIST += $(EXAMPLES:=.cu) $(example_headers) examples/miniarray.cu examples/miniarray.cuh \
 	examples/examples.json examples/example_checks.py examples/example_runs.py \
 	examples/record.py examples/README.md bench/accuracy.py bench/measure.py bench/nsight.py \
 	bench/cost.py bench/cost_runs.py bench/cupti_only.c bench/storm.cu bench/torch_steps.py \
 	bench/turns.py examples/python/cupy_pipeline.py examples/python/generate.py \
-	examples/python/train.py
+	examples/python/train.py $(ordering_examples:=.cu) examples/ordering/cases.cuh \
+	examples/ordering/cases.json examples/ordering/other_module.cu examples/ordering/prefetch.py \
+	examples/ordering_cases.py examples/ordering_runs.py
 bench_programs = bench/storm bench/libcupti_only.so
-CLEANFILES += $(EXAMPLES) examples/libminiarray.so $(bench_programs)
+CLEANFILES += $(EXAMPLES) $(ordering_examples) examples/libminiarray.so $(bench_programs)
 
 .PHONY: examples
 if HAVE_NVCC
-examples: $(EXAMPLES)
+examples: $(EXAMPLES) $(ordering_examples)
 
 # Debug information names sources from the top of the tree, so that traces can be shared.
 relative_paths = -ffile-prefix-map=$(abs_builddir)=. -ffile-prefix-map=$(abs_srcdir)/=
@@ -36,12 +40,16 @@ small_output = -Xfatbin -compress-all -Xlinker --gc-sections,--compress-debug-se
 nvcc_link = $(AM_V_GEN)$(MKDIR_P) $(@D) && $(NVCC) -std=c++17 $(CUDA_ARCH) $(NVCCFLAGS) \
 	$(addprefix -Xcompiler ,$(relative_paths)) $(small_output) -o $@
 
-$(EXAMPLES): examples/%: examples/%.cu $(example_headers)
+$(EXAMPLES) $(ordering_examples): examples/%: examples/%.cu $(example_headers)
 	$(nvcc_link) $(abs_srcdir)/$@.cu $(example_flags)
 
 examples/device-launch examples/thrust-device: example_flags = -rdc=true -lcudadevrt
 examples/array-library: example_flags = -Lexamples -lminiarray -Xlinker -rpath,'$$ORIGIN'
 examples/array-library: examples/libminiarray.so examples/miniarray.cuh
+$(ordering_examples): examples/ordering/cases.cuh
+examples/ordering/correct: example_flags = -lcuda
+examples/ordering/trouble: example_flags = $(abs_srcdir)/examples/ordering/other_module.cu
+examples/ordering/trouble: examples/ordering/other_module.cu
 
 # Without debug information, as libraries are shipped.
 examples/libminiarray.so: examples/miniarray.cu examples/miniarray.cuh $(example_headers)

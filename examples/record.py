@@ -5,16 +5,20 @@ Run `make gpu-programs` first. CUWHY_BUILD names the build tree if it is not ./b
 """
 
 import argparse
+import fnmatch
 import shutil
 import sqlite3
 import sys
 import tempfile
+import time
 from contextlib import closing
 from pathlib import Path
 from typing import Dict, List, Tuple
 
 import example_runs as runs
+import ordering_runs
 from example_checks import FORMS, load_examples
+from ordering_cases import load_cases
 
 PROGRAMS = runs.BUILD / "tests" / "gpu"
 # The programs that the tracer's coverage is checked on: command, exit status and settings.
@@ -26,17 +30,20 @@ CAPTURES: Dict[str, Tuple[List[Path], int, Dict[str, str]]] = {
     "capture-driver": ([PROGRAMS / "driver"], 3, {}),
     "capture-pytorch": ([Path(sys.executable), runs.SOURCE / "tests/gpu/training.py"], 5, {}),
 }
+ORDERING = {case.name: case for case in load_cases()}
+# Well past the time after which an open call counts as stuck.
+HANG_S = 1.5
 PATH_COLUMNS = [("modules", "path"), ("frames", "file"), ("meta", "value"),
                 ("environment", "value")]
 
 
-def anonymise(trace: Path) -> str:
+def anonymise(trace: Path, state: str) -> str:
     """Removes what identifies this machine, and returns a summary of the trace."""
     folders = sorted({f"{folder}/" for folder in (runs.BUILD, runs.PREFIX, runs.SOURCE)},
                      key=len, reverse=True)
     with closing(sqlite3.connect(trace, isolation_level=None)) as db:
         meta = dict(db.execute("SELECT key, value FROM meta"))
-        if meta.get("state") != "closed":
+        if meta.get("state") != state:
             raise runs.Failure(f"the trace's state is {meta.get('state')}")
         db.execute("PRAGMA journal_mode = DELETE")
         db.execute("UPDATE meta SET value = 'example' WHERE key = 'host'")
@@ -63,16 +70,22 @@ def record(name: str, form: str, output: Path) -> bool:
     try:
         with tempfile.TemporaryDirectory(prefix="cuwhy-record-") as scratch:
             trace = Path(scratch) / f"{stem}.db"
+            state, timing = "closed", ""
             if name in CAPTURES:
                 command, status, settings = CAPTURES[name]
                 runs.succeeded(runs.run_traced(command, trace, settings), status)
-                time = ""
+            elif name in ORDERING and ORDERING[name].hangs:
+                state = "died"
+                with ordering_runs.hanging(ORDERING[name], trace):
+                    time.sleep(HANG_S)
+            elif name in ORDERING:
+                ordering_runs.run_to_end(ORDERING[name], trace)
             else:
-                time = f"time_ms: {runs.time_example(name, form, trace):7.3f}"
-            print(f"{stem:28} {time:18} {anonymise(trace)}", flush=True)
+                timing = f"time_ms: {runs.time_example(name, form, trace):7.3f}"
+            print(f"{stem:38} {timing:18} {anonymise(trace, state)}", flush=True)
             shutil.copyfile(trace, output / trace.name)
     except (runs.Failure, sqlite3.Error, OSError) as error:
-        print(f"{stem:28} FAILED: {error}", flush=True)
+        print(f"{stem:38} FAILED: {error}", flush=True)
         return False
     return True
 
@@ -82,12 +95,15 @@ def main() -> int:
     parser.add_argument("--output", type=Path, default=runs.SOURCE / "tests" / "fixtures",
                         metavar="DIR", help="default: tests/fixtures")
     parser.add_argument("names", nargs="*", metavar="NAME",
-                        help="an example, or capture-*; default: all")
+                        help="an example, or a pattern such as 'ordering-*'; default: all")
     options = parser.parse_args()
-    known = [example.name for example in load_examples()] + list(CAPTURES)
-    for name in options.names:
-        if name not in known:
-            parser.error(f"no such example: {name}")
+    pairs = [example.name for example in load_examples()]
+    names: List[str] = []
+    for pattern in options.names or ["*"]:
+        matches = fnmatch.filter([*pairs, *CAPTURES, *ORDERING], pattern)
+        if not matches:
+            parser.error(f"no such example: {pattern}")
+        names += matches
     if not runs.has_gpu():
         parser.error("recording needs a GPU, and CUDA finds none")
     try:
@@ -95,8 +111,8 @@ def main() -> int:
     except OSError as error:
         parser.error(str(error))
 
-    results = [record(name, form, options.output) for name in options.names or known
-               for form in ([""] if name in CAPTURES else FORMS)]
+    results = [record(name, form, options.output) for name in names
+               for form in (FORMS if name in pairs else [""])]
     print(f"{sum(results)} of {len(results)} traces recorded in {options.output}")
     return not all(results)
 

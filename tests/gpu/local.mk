@@ -1,8 +1,14 @@
+more_gpu_programs =
+more_gpu_tests =
+include tests/gpu/endings.mk
+
 capture_programs = tests/gpu/capture-static tests/gpu/capture-shared tests/gpu/capture-per-thread
 feature_programs = tests/gpu/features-static tests/gpu/features-shared
-gpu_test_programs = $(capture_programs) $(feature_programs) tests/gpu/driver tests/gpu/ticks
+gpu_test_programs = $(capture_programs) $(feature_programs) tests/gpu/driver tests/gpu/ticks \
+	$(more_gpu_programs)
 gpu_tests = tests/gpu/test_capture.py tests/gpu/test_features.py tests/gpu/test_frameworks.py \
-	tests/gpu/test_processes.py tests/gpu/test_rules.py tests/gpu/test_windows.py
+	tests/gpu/test_processes.py tests/gpu/test_rules.py tests/gpu/test_windows.py \
+	tests/gpu/test_ordering.py $(more_gpu_tests)
 
 EXTRA_DIST += $(gpu_tests) tests/gpu/gpu_support.py tests/gpu/recordings.py \
 	tests/gpu/capture.cu tests/gpu/driver.c tests/gpu/features.cu tests/gpu/ticks.cu \
@@ -23,9 +29,11 @@ tests/gpu/test_frameworks.log: | tests/gpu/test_features.log
 tests/gpu/test_processes.log: | tests/gpu/test_frameworks.log
 tests/gpu/test_rules.log: | tests/gpu/test_processes.log
 tests/gpu/test_windows.log: | tests/gpu/test_rules.log
+tests/gpu/test_ordering.log: | tests/gpu/test_windows.log
+$(more_gpu_tests:.py=.log): | tests/gpu/test_ordering.log
 
 # Everything that the GPU tests, examples/record.py and the benchmarks run.
-gpu-programs: $(EXAMPLES) $(bench_programs) $(gpu_test_programs)
+gpu-programs: $(EXAMPLES) $(ordering_examples) $(bench_programs) $(gpu_test_programs)
 
 $(capture_programs): tests/gpu/capture.cu examples/example.cuh
 	$(nvcc_link) $(abs_srcdir)/tests/gpu/capture.cu $(runtime_flags)
