@@ -54,7 +54,7 @@ static bool prepare_output(void)
 {
     avoid_read_only_directory();
     anchor_output_name();
-    char *folder = trace_folder();
+    char *folder = existing_trace_folder();
     int error = try_writing_in(folder);
     if (error)
         complain("cannot write traces in %s: %s; choose another folder with -o", folder,
@@ -91,10 +91,16 @@ static bool is_one_rank_of_several(void)
     return rank > 0 || (rank == 0 && (size > 1 || (size < 0 && getenv("PMIX_RANK"))));
 }
 
+static const char *why_no_trace(const trace_list *traces)
+{
+    return traces->failed ? "tracing failed, for the reason given above"
+                          : "no process used CUDA (if one did, run 'cuwhy doctor')";
+}
+
 static void sum_up_rank(const trace_list *traces)
 {
     if (!traces->paths.count) {
-        complain("rank %ld: no trace, since no process used CUDA", process_rank());
+        complain("rank %ld: no trace, since %s", process_rank(), why_no_trace(traces));
         return;
     }
     const char *path = traces->paths.items[0];
@@ -129,7 +135,7 @@ static void report_on(trace_list *traces, const report_options *options, const c
             return;
     }
     if (!traces->paths.count) {
-        complain("no trace: no process used CUDA (if one did, run 'cuwhy doctor')");
+        complain("no trace: %s", why_no_trace(traces));
         return;
     }
     char *report = no_report ? NULL

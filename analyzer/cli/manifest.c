@@ -45,7 +45,9 @@ static trace_list read_manifest(FILE *file)
     size_t capacity = 0;
     rewind(file);
     for (ssize_t length; (length = getdelim(&path, &capacity, '\0', file)) > 0;)
-        if (path[length - 1] == '\0')
+        if (!path[0])
+            traces.failed = true;
+        else if (path[length - 1] == '\0')
             PUSH(traces.paths, copy_string(path));
     free(path);
     return traces;

@@ -8,6 +8,7 @@
 
 typedef struct {
     VECTOR(char *) paths;
+    bool failed;   /* to trace some process */
     bool finished; /* no writer is left */
 } trace_list;
 

@@ -53,6 +53,20 @@ char *trace_folder(void)
     return folder;
 }
 
+char *existing_trace_folder(void)
+{
+    char *folder = trace_folder();
+    while (access(folder, F_OK) && errno == ENOENT) {
+        char *slash = strrchr(folder, '/');
+        if (!slash) {
+            free(folder);
+            return copy_string(".");
+        }
+        slash[slash == folder] = '\0';
+    }
+    return folder;
+}
+
 /* access() is not enough: it lets root into /proc, and knows nothing of quotas. */
 int try_writing_in(const char *folder)
 {

@@ -10,6 +10,9 @@ void anchor_output_name(void);
  * does not. */
 char *trace_folder(void);
 
+/* The same, or if a writer has yet to create it, its nearest parent that exists. */
+char *existing_trace_folder(void);
+
 /* Tries to create a file there. Returns 0 or an errno. */
 int try_writing_in(const char *folder);
 

@@ -98,12 +98,14 @@ typedef struct {
     char symbol[];
 } device_runtime_record;
 
-/* Describes a stream whose creation may not have been seen; ignored for a known one. */
+/* Describes a stream whose creation may not have been seen; ignored for a known one, unless its
+ * priority has changed. */
 typedef struct {
     record_header header;
     uint64_t handle;
     uint32_t flags;
     int32_t priority;
+    uint32_t is_change;
 } stream_record;
 
 /* A call is ENTER, any number of ARGUMENTS, then EXIT. One thread's calls never nest. */
@@ -135,6 +137,9 @@ typedef struct {
     uint32_t offset;
 } pointer_argument;
 
+/* In call_log.flags: there were too many ranges to list, so these also take in bytes between. */
+enum { CALL_COVERING_RANGES = 1 << 15 };
+
 /* Sent before the call can block. A later one for the same call replaces it, since the driver
  * knows more than the runtime. Followed by the ranges, then the pointers. */
 typedef struct {
@@ -150,7 +155,7 @@ typedef struct {
     int32_t device;    /* of the context, or -1 */
     int32_t priority;  /* of a new stream */
     uint32_t memory;   /* memory_kind of a new allocation */
-    uint32_t flags;    /* CALL_PROGRAMMATIC, CALL_ANY_SOURCE_ORDER; the writer adds the rest */
+    uint32_t flags;    /* those that only the library can know; the writer adds the rest */
     uint32_t range_count;
     uint32_t pointer_count;
 } arguments_record;

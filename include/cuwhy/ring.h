@@ -30,7 +30,8 @@
 
 /* `cuwhy run` names an empty file in this variable. The library opens it for appending, takes a
  * shared flock and passes it on as WRITER_MANIFEST_FD; the writer appends its trace's absolute
- * path and a NUL. An exclusive flock thus waits for every writer. */
+ * path and a NUL. An exclusive flock thus waits for every writer. A lone NUL, from either, stands
+ * for a process whose tracing failed. */
 #define RUN_MANIFEST_VARIABLE "CUWHY_RUN_MANIFEST"
 #define WRITER_MANIFEST_FD 4
 
@@ -56,7 +57,7 @@ typedef struct {
     _Atomic uint32_t writer_state;
     _Atomic uint32_t dormant; /* CUDA has started but has not been used: no file yet */
     _Atomic uint32_t full;    /* set by the writer at CUWHY_MAX_SIZE: send no more calls */
-    _Atomic uint32_t closing; /* set at a normal exit: drain, close the trace, WRITER_CLOSED */
+    _Atomic uint32_t closing; /* set at exit or _exit: drain, close the trace, WRITER_CLOSED */
     _Alignas(128) _Atomic uint64_t heartbeat; /* the writer advances it while it is busy closing */
     _Atomic uint64_t dropped_calls;
     _Atomic uint64_t dropped_gpu_records;

@@ -14,16 +14,19 @@
 
 #include <errno.h>
 #include <pthread.h>
+#include <semaphore.h>
 #include <signal.h>
 #include <stdlib.h>
 
 #define FLUSH_PERIOD (100 * MILLISECOND)
 #define LONGEST_WAIT (5 * SECOND)
+#define LONGEST_LAST_FLUSH (2 * SECOND)
 
 enum { SMALLEST_KERNEL_RECORD = 128 };
 
-static _Atomic bool collecting;
-static _Atomic int flushes_under_way, deliveries_under_way, contexts;
+static _Atomic bool collecting, process_is_ending, device_faulted;
+static sem_t wake_flusher;
+static _Atomic int flushers, flushes_under_way, deliveries_under_way, contexts;
 
 static _Atomic uint64_t deliveries = 1;
 static _Atomic uint64_t owed_after; /* a launch began when `deliveries` had this value */
@@ -32,8 +35,7 @@ static _Atomic int64_t last_delivery_ns;
 static void CUPTIAPI provide_buffer(uint8_t **buffer, size_t *bytes, size_t *most_records)
 {
     int saved_errno = errno;
-    *buffer = lend_buffer();
-    *bytes = *buffer ? BUFFER_BYTES : 0;
+    *buffer = lend_buffer(bytes);
     *most_records = 0;
     errno = saved_errno;
 }
@@ -41,7 +43,6 @@ static void CUPTIAPI provide_buffer(uint8_t **buffer, size_t *bytes, size_t *mos
 static void CUPTIAPI take_buffer(CUcontext context, uint32_t stream, uint8_t *buffer, size_t bytes,
                                  size_t filled)
 {
-    (void)bytes;
     int saved_errno = errno;
     deliveries_under_way++;
     deliveries++;
@@ -60,7 +61,7 @@ static void CUPTIAPI take_buffer(CUcontext context, uint32_t stream, uint8_t *bu
             count_dropped_gpu_records(dropped);
     }
     deliveries_under_way--;
-    recycle_buffer(buffer);
+    recycle_buffer(buffer, bytes, filled);
     errno = saved_errno;
 }
 
@@ -72,15 +73,25 @@ static void flush(uint32_t flags)
     flushes_under_way--;
 }
 
+static void await_next_flush(void)
+{
+    int64_t due = now_ns() + FLUSH_PERIOD;
+    sem_timedwait(&wake_flusher, &(struct timespec){due / SECOND, due % SECOND});
+}
+
 static void *flush_periodically(void *unused)
 {
     ignore_calls_of_this_thread();
     pthread_setname_np(pthread_self(), "cuwhy-flush");
     while (collecting && is_recording()) {
-        pause_for(FLUSH_PERIOD);
+        await_next_flush();
         follow_clock();
+        if (process_is_ending)
+            finish_activity();
         flush(0);
+        pace_buffers();
     }
+    flushers--;
     return unused;
 }
 
@@ -90,17 +101,27 @@ static void start_flusher(void)
     pthread_t thread;
     sigfillset(&all);
     pthread_sigmask(SIG_SETMASK, &all, &before);
-    if (!pthread_create(&thread, NULL, flush_periodically, NULL))
+    sem_init(&wake_flusher, 0, 0);
+    flushers++;
+    if (pthread_create(&thread, NULL, flush_periodically, NULL))
+        flushers--;
+    else
         pthread_detach(thread);
     pthread_sigmask(SIG_SETMASK, &before, NULL);
 }
 
-static bool wait_for_zero(const _Atomic int *count)
+bool have_flusher_finish(void)
 {
-    int64_t deadline = clock_ns(CLOCK_MONOTONIC) + LONGEST_WAIT;
-    while (*count && clock_ns(CLOCK_MONOTONIC) < deadline)
-        pause_for(MILLISECOND / 4);
-    return !*count;
+    if (!flushers)
+        return !collecting;
+    process_is_ending = true;
+    sem_post(&wake_flusher);
+    return wait_for_zero(&flushers, LONGEST_LAST_FLUSH);
+}
+
+bool activity_is_collected(void)
+{
+    return collecting;
 }
 
 void abandon_activity(void)
@@ -112,13 +133,13 @@ bool finish_activity(void)
 {
     if (!atomic_exchange(&collecting, false))
         return false;
-    if (!wait_for_zero(&flushes_under_way) || !is_recording())
+    if (!wait_for_zero(&flushes_under_way, LONGEST_WAIT) || !is_recording())
         return true;
     size_t dropped = 0;
     uint64_t owed = owed_after;
     CUptiResult result = cupti.cuptiActivityFlushAll(CUPTI_ACTIVITY_FLAG_FLUSH_FORCED);
-    wait_for_zero(&deliveries_under_way);
-    if (!result && owed == deliveries)
+    wait_for_zero(&deliveries_under_way, LONGEST_WAIT);
+    if (!result && owed == deliveries && !device_faulted)
         report_cupti_lost(last_delivery_ns);
     else if (!cupti.cuptiActivityGetNumDroppedRecords(NULL, 0, &dropped))
         count_dropped_gpu_records(dropped);
@@ -147,8 +168,17 @@ void after_launch(launch_tally *tally)
         return;
     if (!tally->launches++)
         owed_after = tally->deliveries;
-    if (tally->launches > (lent_buffers() + INT64_C(1)) * (BUFFER_BYTES / SMALLEST_KERNEL_RECORD))
+    if (tally->launches > (lent_buffers() + INT64_C(1)) * (LARGEST_BUFFER / SMALLEST_KERNEL_RECORD))
         report_cupti_lost(last_delivery_ns);
+}
+
+/* Both APIs give these the same numbers. After one, missing records are no sign of a rival. */
+void note_failed_call(int result)
+{
+    if (result == CUDA_ERROR_ILLEGAL_ADDRESS || result == CUDA_ERROR_LAUNCH_TIMEOUT ||
+        result == CUDA_ERROR_ASSERT ||
+        (result >= CUDA_ERROR_HARDWARE_STACK_ERROR && result <= CUDA_ERROR_LAUNCH_FAILED))
+        device_faulted = true;
 }
 
 void count_contexts(int change)

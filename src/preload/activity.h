@@ -11,6 +11,11 @@ bool start_activity(void);
 /* Takes the last records, and leaves CUPTI alone from then on. False if it already does. */
 bool finish_activity(void);
 void abandon_activity(void);
+bool activity_is_collected(void);
+
+/* The same from another thread, which makes it safe in a signal handler. False if the last records
+ * did not come within a bound. */
+bool have_flusher_finish(void);
 
 /* One thread's launches since records last came, which shows when they go to another client. */
 typedef struct {
@@ -21,6 +26,7 @@ typedef struct {
 void before_launch(launch_tally *tally);
 void after_launch(launch_tally *tally); /* one that must yield a record */
 
+void note_failed_call(int result);
 void count_contexts(int change);
 void flush_before_reset(void);
 void flush_after_reset(void);

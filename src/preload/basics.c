@@ -28,6 +28,19 @@ void pause_for(int64_t nanoseconds)
     syscall(SYS_nanosleep, &time, NULL);
 }
 
+bool wait_for_zero(const _Atomic int *count, int64_t longest_ns)
+{
+    if (!*count)
+        return true;
+    int64_t deadline = clock_ns(CLOCK_MONOTONIC) + longest_ns;
+    while (*count) {
+        if (clock_ns(CLOCK_MONOTONIC) >= deadline)
+            return false;
+        pause_for(MILLISECOND / 10);
+    }
+    return true;
+}
+
 /* A closed pipe on stderr must not kill the application. */
 static void write_without_sigpipe(const char *line, size_t length)
 {

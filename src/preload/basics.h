@@ -40,6 +40,9 @@ uint64_t mix_text(uint64_t seed, const char *text);
 /* Unlike nanosleep, no cancellation point. */
 void pause_for(int64_t nanoseconds);
 
+/* False if the time runs out. */
+bool wait_for_zero(const _Atomic int *count, int64_t longest_ns);
+
 /* One line on stderr. */
 void warn(const char *format, ...) __attribute__((format(printf, 1, 2)));
 

@@ -1,14 +1,21 @@
+/* CUPTI keeps a buffer until all the work in it has finished, and a host that runs ahead of the GPU
+ * always has some in the newest. What a crash loses is thus up to one buffer of finished work. So a
+ * buffer holds only what the GPU has lately been finishing in a fraction of a flush period. */
 #include "preload/buffers.h"
 
 #include <stdatomic.h>
 #include <stdlib.h>
 
-enum { SPARE_BUFFERS = 16, MOST_LENT = 4096 };
+enum { SPARE_BUFFERS = 16, MOST_LENT = 4096, SMALLEST_BUFFER = 1 << 14, BUFFERS_PER_PERIOD = 4 };
 
-/* Reused, to spare the application's threads the page faults. */
+/* Behind a long kernel nothing may come back, so the size doubles with every so many lent. */
+enum { LENT_PER_DOUBLING = 256 };
+
+/* The largest are reused, to spare the application's threads the page faults. */
 static uint8_t *_Atomic spare[SPARE_BUFFERS];
 static const uint8_t *_Atomic lent[MOST_LENT];
 static _Atomic int lent_count;
+static _Atomic size_t returned_bytes, paced_bytes;
 
 static bool replace_lent(const uint8_t *old, const uint8_t *replacement)
 {
@@ -22,16 +29,35 @@ static bool replace_lent(const uint8_t *old, const uint8_t *replacement)
     return false;
 }
 
-uint8_t *lend_buffer(void)
+void pace_buffers(void)
 {
+    /* The lesser of two periods, since one large buffer coming back is no sign of speed. */
+    static size_t before;
+    size_t latest = atomic_exchange(&returned_bytes, 0);
+    paced_bytes = (latest < before ? latest : before) / BUFFERS_PER_PERIOD;
+    before = latest;
+}
+
+static size_t next_size(void)
+{
+    size_t bytes = (size_t)SMALLEST_BUFFER << lent_count / LENT_PER_DOUBLING;
+    while (bytes < paced_bytes)
+        bytes *= 2;
+    return bytes < LARGEST_BUFFER ? bytes : LARGEST_BUFFER;
+}
+
+uint8_t *lend_buffer(size_t *bytes)
+{
+    *bytes = next_size();
     uint8_t *buffer = NULL;
-    for (int i = 0; i < SPARE_BUFFERS && !buffer; i++)
+    for (int i = 0; *bytes == LARGEST_BUFFER && i < SPARE_BUFFERS && !buffer; i++)
         buffer = atomic_exchange(&spare[i], NULL);
     if (!buffer)
-        buffer = malloc(BUFFER_BYTES);
+        buffer = malloc(*bytes);
     if (buffer && replace_lent(NULL, buffer))
         return buffer;
     free(buffer);
+    *bytes = 0;
     return NULL;
 }
 
@@ -40,9 +66,10 @@ bool reclaim_buffer(const uint8_t *buffer)
     return buffer && replace_lent(buffer, NULL);
 }
 
-void recycle_buffer(uint8_t *reclaimed)
+void recycle_buffer(uint8_t *reclaimed, size_t bytes, size_t filled)
 {
-    for (int i = 0; i < SPARE_BUFFERS && reclaimed; i++)
+    returned_bytes += filled;
+    for (int i = 0; bytes == LARGEST_BUFFER && i < SPARE_BUFFERS && reclaimed; i++)
         reclaimed = atomic_exchange(&spare[i], reclaimed);
     free(reclaimed);
 }

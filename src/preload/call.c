@@ -61,6 +61,13 @@ void ignore_calls_of_this_thread(void)
     in_tracer = true;
 }
 
+void abandon_open_call(void)
+{
+    in_tracer = false;
+    if (state)
+        state->call.outer.row = state->quiet.row = NULL;
+}
+
 void charge_open_call(int64_t nanoseconds)
 {
     if (state && state->call.outer.row)
@@ -333,6 +340,8 @@ static void close_row(thread_state *thread, const sighting *seen, int result)
     int64_t began = now_ns();
     complete_description(thread, seen, result);
     send_arguments(thread);
+    if (result)
+        note_failed_call(result);
     if (result && thread->details.ticket)
         return_ticket(thread->details.ticket);
     if (seen->row->kind == CALL_DEVICE_RESET)

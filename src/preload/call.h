@@ -25,6 +25,9 @@ void call_leave(const sighting *seen, int result);
 /* For a thread of the tracer's own. */
 void ignore_calls_of_this_thread(void);
 
+/* For a thread that will not return to the call that it is in, if any. */
+void abandon_open_call(void);
+
 /* Counts time as the tracer's, if this thread has a call open. */
 void charge_open_call(int64_t nanoseconds);
 

@@ -22,6 +22,20 @@ typedef struct {
 
 static entry_point runtime_entries[CALLBACK_IDS], driver_entries[CALLBACK_IDS];
 
+static THREAD_LOCAL bool destroyed_context;
+
+/* Only its end shows whether a release was the last, so its row begins there. The one that the
+ * runtime makes at exit is not the application's. */
+static void on_release(sighting *seen, const CUpti_CallbackData *data)
+{
+    if (data->callbackSite == CUPTI_API_EXIT && destroyed_context && activity_is_collected()) {
+        seen->context = 0;
+        call_enter(seen);
+        call_leave(seen, 0);
+    }
+    destroyed_context = false;
+}
+
 static void on_api_call(const entry_point *entry, call_source source,
                         const CUpti_CallbackData *data)
 {
@@ -36,7 +50,9 @@ static void on_api_call(const entry_point *entry, call_source source,
                      .correlation = data->correlationId,
                      .source = source,
                      .per_thread = entry->per_thread};
-    if (data->callbackSite == CUPTI_API_ENTER)
+    if (entry->row->is_release)
+        on_release(&seen, data);
+    else if (data->callbackSite == CUPTI_API_ENTER)
         call_enter(&seen);
     else
         call_leave(&seen, data->functionReturnValue ? *(const int *)data->functionReturnValue : 0);
@@ -68,6 +84,7 @@ static void on_resource(CUpti_CallbackId event, const CUpti_ResourceData *data)
         count_contexts(1);
     } else if (event == CUPTI_CBID_RESOURCE_CONTEXT_DESTROY_STARTING) {
         count_contexts(-1);
+        destroyed_context = true;
         invalidate_handles();
     } else if (event == CUPTI_CBID_RESOURCE_MODULE_UNLOAD_STARTING) {
         invalidate_handles();

@@ -90,6 +90,18 @@ void creates_stream(description *d, const word *stream, unsigned flags, int prio
         d->arguments.priority = clamped.priority;
 }
 
+void sets_stream_attribute(description *d, word stream, int attribute, const int *value)
+{
+    enum { PRIORITY = 8 }; /* in both APIs */
+    in_stream(d, stream);
+    with_value(d, attribute);
+    if (attribute != PRIORITY || stream <= STREAM_HANDLE_PER_THREAD || !has_succeeded(d) || !value)
+        return;
+    stream_record changed = {.handle = stream, .priority = *value, .is_change = true};
+    query_stream(&changed); /* the driver clamps it */
+    SEND(RECORD_STREAM, changed);
+}
+
 void destroys_stream(description *d, word stream)
 {
     d->arguments.stream = resolve_default(d, stream);

@@ -53,6 +53,7 @@ void at_address(description *d, word address);
 
 void creates(description *d, const word *handle);
 void creates_stream(description *d, const word *stream, unsigned flags, int priority);
+void sets_stream_attribute(description *d, word stream, int attribute, const int *value);
 void destroys_stream(description *d, word stream);
 
 void allocates(description *d, const word *address, word bytes, memory_kind memory);

@@ -39,6 +39,9 @@ enum { IN_ONE_VERSION_BOTH = false, IN_ONE_VERSION_V12 = true, IN_ONE_VERSION_V1
     static HOOK(name##_decoded, #name, kind, .describe = describe_##name##_decoded)
 #define LIKE(name, kind, model) \
     static HOOK(name##_decoded, #name, kind, .describe = describe_##model##_decoded)
+#define RELEASE(name, model) \
+    static HOOK(name##_decoded, #name, DEVICE_RESET, .describe = describe_##model##_decoded, \
+                .is_release = true)
 #include "preload/driver.def"
 #include "preload/runtime.def"
 #undef WRAPPED
@@ -46,12 +49,14 @@ enum { IN_ONE_VERSION_BOTH = false, IN_ONE_VERSION_V12 = true, IN_ONE_VERSION_V1
 #undef QUIET
 #undef DECODED
 #undef LIKE
+#undef RELEASE
 
 #define WRAPPED(name, versions, ...) &name##_##versions##_hook,
 #define NAMED(name, kind) &name##_named_hook,
 #define QUIET(name, kind) &name##_named_hook,
 #define DECODED(name, ...) &name##_decoded_hook,
 #define LIKE(name, ...) &name##_decoded_hook,
+#define RELEASE(name, ...) &name##_decoded_hook,
 static hook *const hooks[] = {
 #include "preload/driver.def"
 #include "preload/runtime.def"

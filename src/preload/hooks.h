@@ -13,6 +13,7 @@ typedef struct {
     void (*describe)(description *d, void *parameters); /* or NULL */
     bool shim_only_parameters; /* CUPTI's structure for them varies, or there is none */
     bool quiet;                /* a row only if it reaches a hooked driver call */
+    bool is_release;           /* a row only if it destroys a context */
     _Atomic uint32_t api;      /* 0 until it has been defined in the ring */
 } hook;
 

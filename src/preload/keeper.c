@@ -30,6 +30,7 @@
 /* clone, by the name that ThreadSanitizer does not take for a fork. */
 extern int __clone(int (*function)(void *), void *stack, int flags, void *argument, ...);
 
+#define MANIFEST_FLAGS (O_WRONLY | O_APPEND | O_CLOEXEC | O_NONBLOCK)
 #define LIKE_VFORK (CLONE_VM | CLONE_VFORK | SIGCHLD)
 
 enum { STACK_BYTES = 1 << 15, STARTING = -1, KERNEL_SIGSET_BYTES = 8 };
@@ -155,10 +156,20 @@ static char **writer_environment(void)
     return copy;
 }
 
+void tell_run_of_failure(void)
+{
+    const char *path = getenv(RUN_MANIFEST_VARIABLE);
+    long fd = kernel(SYS_openat, AT_FDCWD, (long)(path ? path : ""), MANIFEST_FLAGS, 0);
+    if (fd < 0)
+        return;
+    kernel(SYS_write, fd, (long)"", 1, 0);
+    kernel(SYS_close, fd, 0, 0, 0);
+}
+
 static int open_manifest(void)
 {
     const char *path = getenv(RUN_MANIFEST_VARIABLE);
-    int fd = path ? open(path, O_WRONLY | O_APPEND | O_CLOEXEC | O_NONBLOCK) : -1;
+    int fd = path ? open(path, MANIFEST_FLAGS) : -1;
     /* An exclusive holder is `cuwhy run`, already collecting: we are too late for it. */
     if (fd >= 0 && flock(fd, LOCK_SH | LOCK_NB) && errno == EWOULDBLOCK) {
         close(fd);

@@ -15,4 +15,7 @@ bool writer_has_ended(void);
 /* Spares init two orphans, if the writer ends within a moment. */
 void collect_keeper(void);
 
+/* So that `cuwhy run` does not conclude that no process used CUDA. */
+void tell_run_of_failure(void);
+
 #endif

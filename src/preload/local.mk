@@ -10,10 +10,13 @@ lib_libcuwhy_so_SOURCES = \
 	src/preload/buffers.c src/preload/buffers.h \
 	src/preload/call.c src/preload/call.h \
 	src/preload/callbacks.c src/preload/callbacks.h \
+	src/preload/covering.c src/preload/covering.h \
 	src/preload/cubin.c src/preload/cubin.h \
 	src/preload/cupti_library.c src/preload/cupti_library.h \
 	src/preload/describe.c src/preload/describe.h \
 	src/preload/driver.c src/preload/driver.h \
+	src/preload/exits.c \
+	src/preload/fork_guard.c src/preload/fork_guard.h \
 	src/preload/forward.c src/preload/forward.h \
 	src/preload/graph.c src/preload/graph.h \
 	src/preload/hooks.c src/preload/hooks.h \

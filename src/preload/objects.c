@@ -1,7 +1,17 @@
 #include "preload/objects.h"
 
+#include "preload/fork_guard.h"
+
 #include <stdio.h>
 #include <string.h>
+
+int walk_objects(int (*visit)(struct dl_phdr_info *object, size_t size, void *data), void *data)
+{
+    hold_off_fork();
+    int result = dl_iterate_phdr(visit, data);
+    allow_fork();
+    return result;
+}
 
 address_span span_of_object(const struct dl_phdr_info *object)
 {
@@ -32,7 +42,7 @@ static int widen_to_object(struct dl_phdr_info *object, size_t size, void *data)
 address_span span_around(uintptr_t address)
 {
     address_span span = {address, address};
-    dl_iterate_phdr(widen_to_object, &span);
+    walk_objects(widen_to_object, &span);
     return span;
 }
 
@@ -57,7 +67,7 @@ static int copy_path(struct dl_phdr_info *object, size_t size, void *data)
 bool next_object_named(const char *prefix, unsigned *position, char path[PATH_MAX])
 {
     object_search search = {prefix, (*position)++, path};
-    return dl_iterate_phdr(copy_path, &search);
+    return walk_objects(copy_path, &search);
 }
 
 const char *file_name_of(const char *path)

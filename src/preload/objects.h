@@ -16,6 +16,9 @@ static inline bool span_holds(address_span span, uintptr_t address)
     return address >= span.low && address < span.high;
 }
 
+/* dl_iterate_phdr, with no fork meanwhile. */
+int walk_objects(int (*visit)(struct dl_phdr_info *object, size_t size, void *data), void *data);
+
 address_span span_of_object(const struct dl_phdr_info *object);
 
 /* Empty if the address lies in no object. */

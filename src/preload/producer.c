@@ -100,6 +100,7 @@ bool ring_open(const char *writer_path)
     if (fd < 0 || !map_ring(fd)) {
         warn("not tracing: cannot set up %d MiB of shared memory: %s", (int)(RING_FILE_BYTES >> 20),
              strerror(errno));
+        tell_run_of_failure();
         if (fd >= 0)
             close(fd);
         return false;
@@ -114,6 +115,7 @@ bool ring_open(const char *writer_path)
     int error = start_writer(writer_path, fd);
     if (error) {
         warn("not tracing: cannot start %s: %s", writer_path, strerror(error));
+        tell_run_of_failure();
         munmap(control, RING_FILE_BYTES + RING_DATA_BYTES);
         close(fd);
         return false;
@@ -154,6 +156,8 @@ static bool writer_is_working(void)
         complain_once(DESCRIPTOR_CLOSED);
     else if (state <= WRITER_RUNNING)
         complain_once("the trace ends early: its writer process died");
+    if (state == WRITER_STARTING)
+        tell_run_of_failure();
     return false;
 }
 

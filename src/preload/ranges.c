@@ -1,8 +1,12 @@
 #include "preload/ranges.h"
 
+#include "cuwhy/ring.h"
+#include "preload/covering.h"
 #include "preload/driver.h"
 
 #include <string.h>
+
+#define MOST_RANGES ((RING_MAX_RECORD_BYTES - sizeof(arguments_record)) / sizeof(memory_range))
 
 enum { OPERAND_IS_ARRAY = 2, SOURCE_ORDER_ANY = 3 };
 
@@ -23,6 +27,10 @@ static memory_range range_at(place where, access_mode mode, word width, word row
 
 static bool add_ranges(description *d, const memory_range *ranges, uint32_t count)
 {
+    if (d->arguments.range_count + count > MOST_RANGES) {
+        d->arguments.range_count = cover_ranges(d->items, d->arguments.range_count, count);
+        d->arguments.flags |= CALL_COVERING_RANGES;
+    }
     void *room = room_for_items(d, count * sizeof *ranges);
     if (!room)
         return false;
@@ -36,8 +44,13 @@ static bool has_gaps_between_slices(place where, word rows)
     return where.memory != MEMORY_ARRAY && where.slice_rows > rows;
 }
 
+static word rows_per_slice(place where, word rows)
+{
+    return where.slice_rows ? where.slice_rows : rows;
+}
+
 /* A box on each of one or two sides, the last of which is written. A range has one pitch, so
- * slices that do not follow each other become a range each. */
+ * slices that do not follow each other become a range each, unless they are too many. */
 static void add_boxes(description *d, const place *sides, uint32_t count, word width, word rows,
                       word depth)
 {
@@ -45,15 +58,22 @@ static void add_boxes(description *d, const place *sides, uint32_t count, word w
     for (uint32_t i = 0; i < count; i++)
         if (depth && has_gaps_between_slices(sides[i], rows))
             slices = depth;
+    if (slices > MOST_RANGES / count) {
+        slices = 1;
+        d->arguments.flags |= CALL_COVERING_RANGES;
+    }
     memory_range ranges[2];
-    for (uint32_t i = 0; i < count; i++)
+    for (uint32_t i = 0; i < count; i++) {
+        word spanned = rows * depth;
+        if (rows && depth && has_gaps_between_slices(sides[i], rows))
+            spanned = sides[i].slice_rows * (depth - 1) + rows;
         ranges[i] = range_at(sides[i], i + 1 < count ? ACCESS_READ : ACCESS_WRITE, width,
-                             slices > 1 ? rows : rows * depth);
+                             slices > 1 ? rows : spanned);
+    }
 
     for (word slice = 0; slice < slices && add_ranges(d, ranges, count); slice++)
         for (uint32_t i = 0; i < count; i++)
-            ranges[i].address +=
-                sides[i].pitch * (sides[i].slice_rows ? sides[i].slice_rows : rows);
+            ranges[i].address += sides[i].pitch * rows_per_slice(sides[i], rows);
 }
 
 static void copies_box(description *d, place source, place destination, word width, word rows,

@@ -5,6 +5,7 @@
 #include "preload/call.h"
 #include "preload/callbacks.h"
 #include "preload/driver.h"
+#include "preload/fork_guard.h"
 #include "preload/objects.h"
 #include "preload/producer.h"
 #include "preload/rivals.h"
@@ -76,6 +77,7 @@ static void prepare(void)
         if (!other_tool(NVTX_VARIABLE))
             setenv(NVTX_VARIABLE, own_path, 1);
     }
+    guard_forks();
     /* Registered this early, it runs after every destructor that could still call CUDA. */
     on_exit(close_at_exit, NULL);
 }

@@ -3,6 +3,7 @@
 #include "cuwhy/settings.h"
 #include "cuwhy/stack_record.h"
 #include "preload/basics.h"
+#include "preload/fork_guard.h"
 #include "preload/producer.h"
 #include "preload/python/frames.h"
 #include "preload/sent.h"
@@ -91,7 +92,7 @@ static int define_module(struct dl_phdr_info *object, size_t size, void *stack)
 void define_module_at(uint64_t address)
 {
     native_stack only = {.addresses = {address}, .depth = 1};
-    dl_iterate_phdr(define_module, &only);
+    walk_objects(define_module, &only);
 }
 
 static uint64_t key_of(uint64_t hash)
@@ -101,7 +102,7 @@ static uint64_t key_of(uint64_t hash)
 
 static uint64_t define_stack(native_stack *stack, const python_stack *script, uint64_t hash)
 {
-    dl_iterate_phdr(define_module, stack);
+    walk_objects(define_module, stack);
     for (uint32_t i = 0; i < script->depth; i++)
         stack->addresses[stack->depth + i] = script->frames[i].key;
     stack_record record = {
@@ -118,7 +119,9 @@ static uint64_t define_stack(native_stack *stack, const python_stack *script, ui
 static int capture_native(native_stack *stack, int limit, address_span boundary)
 {
     void *frames[MAX_DEPTH + MAX_HIDDEN];
+    hold_off_fork();
     int count = unwind(frames, limit);
+    allow_fork();
 
     address_span own = {own_code.low, own_code.high}, cupti = {cupti_code.low, cupti_code.high};
     uint64_t hash = KEY_STACK;

@@ -13,6 +13,7 @@ typedef struct {
     int64_t created_by; /* 0 for one only seen in use */
     memory_kind memory;
     uint32_t context;
+    bool is_pooled;
     bool is_freed; /* then address and bytes are of a part that has not been reused */
 } allocation;
 

@@ -34,7 +34,7 @@ static bool drains_device(const open_call *call)
 {
     call_kind kind = call->api->kind;
     if (kind == CALL_FREE || kind == CALL_HOST_FREE || kind == CALL_HOST_UNREGISTER)
-        return call->arguments.address != 0;
+        return call->arguments.address && !call->released.is_pooled;
     return kind == CALL_SET_LIMIT || kind == CALL_MODULE_UNLOAD;
 }
 
@@ -42,7 +42,7 @@ bool touches_pageable(const open_call *call, access_mode mode)
 {
     const memory_access *accesses = call->accesses.items;
     for (size_t i = 0; i < call->accesses.count; i++)
-        if (accesses[i].memory == MEMORY_PAGEABLE && accesses[i].mode == mode)
+        if (accesses[i].memory == MEMORY_PAGEABLE && accesses[i].mode == mode && accesses[i].bytes)
             return true;
     return false;
 }
@@ -52,6 +52,8 @@ static uint32_t hazards_of_copy(const open_call *call)
     uint32_t flags = 0;
     for (size_t i = 0; i < call->accesses.count; i++) {
         const memory_access *it = &call->accesses.items[i];
+        if (!it->bytes)
+            continue;
         bool pageable = it->memory == MEMORY_PAGEABLE;
         bool host = pageable || it->memory == MEMORY_PINNED || it->memory == MEMORY_REGISTERED;
         if (pageable)
@@ -74,7 +76,8 @@ static int64_t capture_awaited(const open_call *call, cuda_objects *objects)
 uint32_t flags_of_call(const open_call *call, cuda_objects *objects)
 {
     call_kind kind = call->api->kind;
-    uint32_t flags = call->arguments.flags & (CALL_PROGRAMMATIC | CALL_ANY_SOURCE_ORDER);
+    uint32_t flags =
+        call->arguments.flags & (CALL_PROGRAMMATIC | CALL_ANY_SOURCE_ORDER | CALL_COVERING_RANGES);
     if (enters_stream(kind)) {
         if (kind != CALL_COPY &&
             (capture_of(&objects->streams, call->stream) || capture_awaited(call, objects)))
@@ -107,7 +110,8 @@ static void create_memory(const open_call *call, const exit_record *exit, cuda_o
                               exit->created_bytes ? exit->created_bytes : call->arguments.value,
                           .created_by = call->id,
                           .memory = call->arguments.memory,
-                          .context = call->context};
+                          .context = call->context,
+                          .is_pooled = kind == CALL_ALLOC_ASYNC};
     if (kind == CALL_HOST_REGISTER)
         created.memory = MEMORY_REGISTERED;
     else if (created.memory == MEMORY_UNKNOWN)

@@ -241,6 +241,14 @@ int64_t call_log_write_open(call_log *calls)
     return oldest;
 }
 
+bool call_log_has_open_call(const call_log *calls)
+{
+    EACH (thread, calls->threads)
+        if ((*thread)->call.id)
+            return true;
+    return false;
+}
+
 bool call_log_fill_stacks(call_log *calls)
 {
     for (int done = 0; calls->stacks_filled < calls->missing_stacks.count; done++) {

@@ -55,6 +55,7 @@ int64_t call_log_captured_call(const call_log *calls, uint32_t thread);
 
 /* Returns the oldest of them that could own GPU work or an overhead, or INT64_MAX. */
 int64_t call_log_write_open(call_log *calls);
+bool call_log_has_open_call(const call_log *calls);
 
 /* Gives some of the calls that were written without their stacks those stacks. True if none is
  * left waiting. */

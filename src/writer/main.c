@@ -8,6 +8,7 @@
 #include "writer/trace_file.h"
 
 #include <errno.h>
+#include <sched.h>
 #include <signal.h>
 #include <string.h>
 
@@ -28,6 +29,7 @@ typedef struct {
     run_status status;
     int64_t committed_ns; /* CLOCK_MONOTONIC */
     bool changed;         /* since then */
+    bool call_was_open;   /* then; readers judge a hang by meta.end_ns */
     bool stacks_pending;
     bool ring_broken;
     int64_t max_bytes; /* or 0 */
@@ -42,8 +44,6 @@ static void explain_failure(const char *path, int sqlite_error, int system_error
         remedy = "free some space, or set " SETTING_OUTPUT " to a file elsewhere";
     else if (system_error == EFBIG)
         remedy = "raise the limit on file size (ulimit -f)";
-    else if (system_error == ENOENT)
-        remedy = "create the folder, or set " SETTING_OUTPUT " to a file elsewhere";
     say("cannot write %s: %s; %s. The program runs on untraced", path,
         system_error ? strerror(system_error) : sqlite3_errstr(sqlite_error), remedy);
 }
@@ -60,6 +60,7 @@ static bool commit(writer *self, bool last)
     self->status.dropped_gpu_records = atomic_load(&control->dropped_gpu_records);
     self->changed = !recorder_commit(self->trace, &self->status, last);
     self->committed_ns = now_ns(CLOCK_MONOTONIC);
+    self->call_was_open = call_log_has_open_call(&self->trace->calls);
     return !self->changed;
 }
 
@@ -95,7 +96,7 @@ static int work(writer *self, bool step_over)
     self->changed |= count || self->stacks_pending;
     self->stacks_pending = !recorder_catch_up(self->trace);
     if (now_ns(CLOCK_MONOTONIC) - self->committed_ns >=
-        (self->changed ? COMMIT_INTERVAL_NS : IDLE_COMMIT_INTERVAL_NS))
+        (self->changed || self->call_was_open ? COMMIT_INTERVAL_NS : IDLE_COMMIT_INTERVAL_NS))
         commit(self, false);
     atomic_fetch_add(&self->ring.control->heartbeat, 1);
     return count;
@@ -155,7 +156,7 @@ static bool record_trace(writer *self, const traced_process *process)
     commit(self, false);
     bool started = is_healthy(self);
     if (started) {
-        trace_file_announce(&self->file);
+        tell_run(self->file.path);
         atomic_store(&self->ring.control->writer_state, WRITER_RUNNING);
         follow_application(self);
         drain(self);
@@ -197,10 +198,20 @@ static void ignore_signals(void)
         signal(ignored[i], SIG_IGN);
 }
 
+/* A program that is pinned to a core would otherwise share it with the writer. The kernel keeps
+ * the choice within the job's cpuset. */
+static void use_any_processor(void)
+{
+    cpu_set_t all[8];
+    memset(all, 0xff, sizeof all);
+    sched_setaffinity(0, sizeof all, all);
+}
+
 int main(void)
 {
     static writer self;
     ignore_signals();
+    use_any_processor();
     if (!ring_reader_open(&self.ring, WRITER_RING_FD)) {
         say("cuwhy-writer is started by the libcuwhy.so of its own build; use `cuwhy run`");
         return 2;
@@ -219,6 +230,8 @@ int main(void)
     if (error)
         explain_failure(self.file.path, 0, error);
     bool succeeded = !error && record_trace(&self, &process);
+    if (!succeeded)
+        tell_run("");
     trace_file_release(&self.file);
     atomic_store(&control->writer_state, succeeded ? WRITER_CLOSED : WRITER_FAILED);
     if (self.trace)

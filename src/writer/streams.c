@@ -104,7 +104,11 @@ stream_kind streams_kind(const stream_table *streams, uint32_t id)
 void streams_describe(stream_table *streams, const stream_record *record)
 {
     uint32_t id = (uint32_t)map_get(&streams->by_handle, record->handle);
-    if (streams_kind(streams, id) != STREAM_UNKNOWN)
+    if (id && record->is_change) {
+        stream_at(streams, id)->priority = record->priority;
+        write_stream(streams, id);
+    }
+    if (record->is_change || streams_kind(streams, id) != STREAM_UNKNOWN)
         return;
     stream *described = id ? stream_at(streams, id) : NEW_ARRAY(stream, 1);
     described->handle = record->handle;

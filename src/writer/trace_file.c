@@ -136,6 +136,18 @@ static int create(trace_file *file)
     return file->descriptor < 0 ? errno : 0;
 }
 
+static int create_with_folders(trace_file *file)
+{
+    for (char *slash = file->path; (slash = strchr(slash + 1, '/'));) {
+        *slash = '\0';
+        int error = access(file->path, F_OK) && mkdir(file->path, 0777) ? errno : 0;
+        *slash = '/';
+        if (error && error != EEXIST)
+            return error;
+    }
+    return create(file);
+}
+
 static int create_beside(trace_file *file, int pid)
 {
     char *wanted = file->path;
@@ -186,6 +198,8 @@ int trace_file_claim(trace_file *file, const char *program, int pid)
     free(problem);
 
     int error = create(file);
+    if (error == ENOENT)
+        error = create_with_folders(file);
     if (error == EEXIST && delete_older_trace(file->path))
         error = create(file);
     if (error == EEXIST)
@@ -204,14 +218,14 @@ int trace_file_claim(trace_file *file, const char *program, int pid)
     return 0;
 }
 
-void trace_file_announce(const trace_file *file)
+void tell_run(const char *trace)
 {
     const char *path = getenv(RUN_MANIFEST_VARIABLE);
     struct stat manifest;
     if (!path || fstat(WRITER_MANIFEST_FD, &manifest) || !is_same_file(path, &manifest))
         return;
-    if (write(WRITER_MANIFEST_FD, file->path, strlen(file->path) + 1) < 0)
-        say("cannot tell cuwhy run about %s: %s", file->path, strerror(errno));
+    if (write(WRITER_MANIFEST_FD, trace, strlen(trace) + 1) < 0 && *trace)
+        say("cannot tell cuwhy run about %s: %s", trace, strerror(errno));
 }
 
 void trace_file_delete(const trace_file *file)

@@ -13,8 +13,8 @@ typedef struct {
 /* Creates an empty file by CUWHY_OUTPUT. Returns 0, or errno with the path that was tried. */
 int trace_file_claim(trace_file *file, const char *program, int pid);
 
-/* Tells `cuwhy run`, if it is waiting. */
-void trace_file_announce(const trace_file *file);
+/* Tells `cuwhy run`, if it is waiting, of a trace, or with "" of a failure. */
+void tell_run(const char *trace);
 
 void trace_file_delete(const trace_file *file);
 

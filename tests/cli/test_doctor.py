@@ -65,7 +65,7 @@ class Doctor(CliTest):
         self.assert_problem("writer", "No such file", "install cuwhy again")
 
     def test_a_bad_output_folder(self):
-        self.assert_problem("output", "absent", "create it", CUWHY_OUTPUT="absent/%p.db")
+        self.assertRegex(self.cuwhy("doctor", "-o", "absent/%p.db").stdout, "ok +output")
         (self.scratch / "file").touch()
         self.assert_problem("output", "Not a directory", "another folder", "-o", "file/t.db")
 

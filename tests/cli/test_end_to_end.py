@@ -40,6 +40,21 @@ class EndToEnd(CliTest):
         self.assertEqual(result.returncode, 1, result.stdout)
         self.assertRegex(result.stdout, r"problem +CUPTI +(missing|failed)")
 
+    def test_folders_are_created(self):
+        for name, pattern in ("d/%p/t.db", "d/*/t.db"), ("traces/%h-%p.db", "traces/*.db"):
+            [trace] = self.traces_of("-o", name, *CUDA_PROGRAM)
+            self.assertEqual([trace["path"]], list(map(str, self.scratch.glob(pattern))))
+
+    def test_a_failed_writer_is_not_taken_for_a_program_without_cuda(self):
+        def assert_failure(reason, *command):
+            self.assertRegex(self.cuwhy("run", *command, *CUDA_PROGRAM).stderr,
+                             rf"\Acuwhy: .*{reason}.*\ncuwhy: no trace: tracing failed.*\n\Z")
+        assert_failure("cannot write", "env", "CUWHY_OUTPUT=/dev/null/t.db")
+        writer = self.install(library=harness.LIBRARY) / "lib" / "cuwhy" / "cuwhy-writer"
+        assert_failure("cannot start")
+        shutil.copy(shutil.which("false"), writer)
+        assert_failure("writer process died")
+
     def test_a_moved_tree_traces(self):
         tree = self.install("my tools", library=harness.LIBRARY)
         shutil.copy(harness.LIBRARY.parent / "cuwhy" / "cuwhy-writer", tree / "lib" / "cuwhy")

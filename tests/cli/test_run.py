@@ -78,9 +78,10 @@ class SetUp(RunTest):
         self.assertEqual(seen["CUWHY_OUTPUT"], "%q{TMPDIR}/t.db")
 
     def test_a_bad_folder_is_refused_before_the_command_starts(self):
-        self.assert_refused(self.cuwhy("run", "-o", "absent/t.db", "echo", "ran"), "absent")
-        self.assert_refused(self.cuwhy("run", "echo", "ran", env={"CUWHY_OUTPUT": "absent/"}),
-                            "absent")
+        (self.scratch / "file").touch()
+        self.assert_refused(self.cuwhy("run", "-o", "file/new/t.db", "echo", "ran"), "file/new")
+        self.assert_refused(self.cuwhy("run", "echo", "ran", env={"CUWHY_OUTPUT": "file/"}),
+                            "Not a directory")
 
     def test_the_users_preload_is_kept(self):
         seen = self.environment_with(env={"LD_PRELOAD": str(FAULTY_DRIVER)})

@@ -1,6 +1,9 @@
 /* The stand-in libcupti's activity API. A buffer goes back to the client from CUPTI's own thread
  * when it is full, and otherwise only when it is flushed. STANDIN_DROP=N loses the first N records.
  *
+ * With STANDIN_BACKLOG=N the GPU is always N records behind the host. As in CUPTI, a buffer that
+ * holds an unfinished record stays until a forced flush, which delivers that record without times.
+ *
  * Lock order: delivery, then state. */
 #include "cupti_buffers.h"
 
@@ -37,6 +40,7 @@ typedef struct buffer {
     struct buffer *next;
     uint8_t *bytes;
     size_t size, used;
+    size_t first, count; /* its records' places among all */
 } buffer;
 
 static pthread_mutex_t delivery = PTHREAD_MUTEX_INITIALIZER, state = PTHREAD_MUTEX_INITIALIZER;
@@ -45,7 +49,7 @@ static CUpti_BuffersCallbackRequestFunc request_buffer;
 static CUpti_BuffersCallbackCompleteFunc complete_buffer;
 static atomic_bool enabled[CUPTI_ACTIVITY_KIND_COUNT];
 static atomic_size_t dropped;
-static size_t left_to_drop;
+static size_t left_to_drop, backlog, issued;
 static buffer *filling, *full;
 
 static size_t record_size(CUpti_ActivityKind kind)
@@ -129,6 +133,20 @@ static void retire_buffer(void)
     filling = NULL;
 }
 
+static bool is_finished(const buffer *it)
+{
+    return it && it->first + it->count + backlog <= issued;
+}
+
+static void erase_unfinished_times(const buffer *it)
+{
+    CUpti_Activity *record = NULL;
+    for (size_t place = it->first; !cuptiActivityGetNextRecord(it->bytes, it->used, &record);
+         place++)
+        if (place + backlog >= issued && record->kind == CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL)
+            ((kernel_record *)record)->start = ((kernel_record *)record)->end = 0;
+}
+
 void record_activity(const activity *done)
 {
     if (!enabled[done->kind] || !request_buffer)
@@ -136,14 +154,13 @@ void record_activity(const activity *done)
     any_record record = lay_out(done);
     size_t size = record_size(done->kind), max_records = 0;
     pthread_mutex_lock(&state);
-    if (filling && filling->used + size > filling->size) {
+    if (filling && filling->used + size > filling->size)
         retire_buffer();
-        pthread_cond_signal(&filled);
-    }
     if (!filling) {
         filling = calloc(1, sizeof *filling);
         if (!filling)
             abort();
+        filling->first = issued;
         request_buffer(&filling->bytes, &filling->size, &max_records);
     }
     if (left_to_drop || !filling->bytes || size > filling->size) {
@@ -152,18 +169,28 @@ void record_activity(const activity *done)
     } else {
         memcpy(filling->bytes + filling->used, &record, size);
         filling->used += size;
+        filling->count++;
+        issued++;
     }
+    if (is_finished(full))
+        pthread_cond_signal(&filled);
     pthread_mutex_unlock(&state);
 }
 
-static void deliver_buffers(bool partial_too)
+static void deliver_buffers(bool partial_too, bool forced)
 {
     pthread_mutex_lock(&delivery);
     pthread_mutex_lock(&state);
-    if (partial_too)
+    if (forced || (partial_too && is_finished(filling)))
         retire_buffer();
-    buffer *ready = full;
-    full = NULL;
+    buffer *ready = NULL, **end = &ready;
+    for (; full && (forced || is_finished(full)); full = full->next) {
+        if (!is_finished(full))
+            erase_unfinished_times(full);
+        *end = full;
+        end = &full->next;
+    }
+    *end = NULL;
     pthread_mutex_unlock(&state);
     while (ready) {
         buffer *next = ready->next;
@@ -179,10 +206,10 @@ static void *deliver_full_buffers(void *unused)
 {
     for (;;) {
         pthread_mutex_lock(&state);
-        while (!full)
+        while (!is_finished(full))
             pthread_cond_wait(&filled, &state);
         pthread_mutex_unlock(&state);
-        deliver_buffers(false);
+        deliver_buffers(false, false);
     }
     return unused;
 }
@@ -190,8 +217,11 @@ static void *deliver_full_buffers(void *unused)
 CUptiResult cuptiActivityRegisterCallbacks(CUpti_BuffersCallbackRequestFunc request,
                                            CUpti_BuffersCallbackCompleteFunc complete)
 {
-    const char *drop = getenv("STANDIN_DROP");
+    const char *drop = getenv("STANDIN_DROP"), *behind = getenv("STANDIN_BACKLOG");
+    pthread_mutex_lock(&state);
+    backlog = behind ? strtoul(behind, NULL, 10) : 0;
     left_to_drop = drop ? strtoul(drop, NULL, 10) : 0;
+    pthread_mutex_unlock(&state);
     request_buffer = request;
     complete_buffer = complete;
     pthread_t worker;
@@ -219,10 +249,10 @@ CUptiResult cuptiActivityDisable(CUpti_ActivityKind kind)
 
 CUptiResult cuptiActivityFlushAll(uint32_t flags)
 {
-    (void)flags;
     if (!complete_buffer)
         return CUPTI_ERROR_INVALID_OPERATION;
-    deliver_buffers(true);
+    if (!standin_has_faulted()) /* the worst that CUPTI could do */
+        deliver_buffers(true, flags & CUPTI_ACTIVITY_FLAG_FLUSH_FORCED);
     return CUPTI_SUCCESS;
 }
 

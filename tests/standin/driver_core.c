@@ -11,11 +11,12 @@
 
 struct CUctx_st {
     atomic_bool created;
+    atomic_int retained;
 };
 
 static struct CUctx_st primary_contexts[DEVICE_COUNT];
 static const profiler_hooks *_Atomic profiler;
-static atomic_bool initialised, forked;
+static atomic_bool initialised, forked, faulted;
 static atomic_uint last_correlation;
 
 static _Thread_local CUcontext thread_context;
@@ -26,8 +27,20 @@ CUresult initialisation_status(void)
     return initialised && !forked ? CUDA_SUCCESS : CUDA_ERROR_NOT_INITIALIZED;
 }
 
+void standin_fault(void)
+{
+    faulted = true;
+}
+
+bool standin_has_faulted(void)
+{
+    return faulted;
+}
+
 CUresult context_status(void)
 {
+    if (faulted)
+        return CUDA_ERROR_ASSERT;
     CUresult status = initialisation_status();
     return status == CUDA_SUCCESS && !thread_context ? CUDA_ERROR_INVALID_CONTEXT : status;
 }
@@ -191,6 +204,7 @@ CUresult cuDeviceGetAttribute(int *value, CUdevice_attribute attribute, CUdevice
 static CUresult retain_primary(CUcontext *context, CUdevice device)
 {
     *context = &primary_contexts[device];
+    primary_contexts[device].retained++;
     if (!atomic_exchange(&primary_contexts[device].created, true)) {
         CUcontext previous = thread_context;
         thread_context = *context;
@@ -224,6 +238,8 @@ static CUresult reset_primary(CUdevice device)
 
 ENTRY_POINT(cuDevicePrimaryCtxReset_v2, NULL, device_status(device), NULL, (CUdevice device),
             (device), reset_primary(device))
+ENTRY_POINT(cuDevicePrimaryCtxRelease_v2, NULL, device_status(device), NULL, (CUdevice device),
+            (device), --primary_contexts[device].retained ? CUDA_SUCCESS : reset_primary(device))
 PLAIN_CALL(cuProfilerStart, CUDA_SUCCESS)
 PLAIN_CALL(cuProfilerStop, CUDA_SUCCESS)
 

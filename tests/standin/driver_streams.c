@@ -204,6 +204,24 @@ static CUresult launch_graph(CUgraphExec executable, CUstream stream)
     return status;
 }
 
+static CUresult set_attribute(CUstream handle, CUstreamAttrID attribute,
+                              const CUstreamAttrValue *value)
+{
+    CUstream stream = find_stream(handle);
+    if (stream && attribute == CU_LAUNCH_ATTRIBUTE_PRIORITY)
+        stream->priority = value->priority;
+    return check_stream(handle);
+}
+
+DRIVER_CALL(cuStreamSetAttribute,
+            (CUstream stream, CUstreamAttrID attribute, const CUstreamAttrValue *value),
+            (stream, attribute, value), set_attribute(stream, attribute, value))
+DRIVER_CALL(cuGraphUpload, (CUgraphExec executable, CUstream stream), (executable, stream),
+            check_stream(stream))
+#if CUDA_VERSION >= 13000
+DRIVER_CALL(cuEventElapsedTime_v2, (float *time, CUevent start, CUevent end), (time, start, end),
+            use_event(end, NULL))
+#endif
 DRIVER_CALL(cuStreamCreate, (CUstream * stream, unsigned flags), (stream, flags),
             create_stream(stream, flags, 0))
 DRIVER_CALL(cuStreamCreateWithPriority, (CUstream * stream, unsigned flags, int priority),

@@ -291,6 +291,18 @@ STREAM_CALL(cudaGraphLaunch, v10000, _ptsz, v10000,
             (cudaGraphExec_t executable, cudaStream_t stream), (executable, stream),
             PTSZ(cuGraphLaunch)(executable, stream))
 
+RUNTIME_CALL(cudaGraphUpload, v10000, (cudaGraphExec_t executable, cudaStream_t stream),
+             (executable, stream), DRIVER(cuGraphUpload)(executable, stream))
+RUNTIME_CALL(cudaStreamSetAttribute, v11000,
+             (cudaStream_t stream, cudaStreamAttrID attribute, const cudaStreamAttrValue *value),
+             (stream, attribute, value),
+             DRIVER(cuStreamSetAttribute)(stream, (CUstreamAttrID)attribute,
+                                          (const CUstreamAttrValue *)value))
+#if CUDA_VERSION >= 13000
+RUNTIME_CALL(cudaEventElapsedTime, v12080, (float *time, cudaEvent_t start, cudaEvent_t end),
+             (time, start, end), DRIVER(cuEventElapsedTime_v2)(time, start, end))
+#endif
+
 /* Programs register their kernels before main, which does not start CUDA. The real function has
  * more parameters, all unused here. */
 void __cudaRegisterFunction(void **image, const void *stub, char *device_function,

@@ -43,6 +43,8 @@ typedef struct {
 /* Exported by libcuda. A nested call shares the correlation id of the outermost one. */
 void standin_attach(const profiler_hooks *hooks);
 void standin_report_memset(void); /* without starting CUDA */
+void standin_fault(void);         /* as a failed assertion in a kernel would */
+bool standin_has_faulted(void);
 void standin_enter(api_call *call);
 void standin_leave(api_call *call, void *result);
 

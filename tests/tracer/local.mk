@@ -5,7 +5,7 @@ TRACER_TESTS = \
 	tests/tracer/test_guest.py tests/tracer/test_processes.py tests/tracer/test_warnings.py \
 	tests/tracer/test_clusters.py tests/tracer/test_nvtx.py tests/tracer/test_rest_of_cuda.py \
 	tests/tracer/test_rivals.py tests/tracer/test_windows.py
-EXTRA_DIST += $(TRACER_TESTS) tests/tracer/tracing.py tests/standin/libcupti.map
+EXTRA_DIST += $(TRACER_TESTS) tests/tracer/tracing.py tests/standin/libcupti.map scripts/sanitize
 
 if HAVE_CUDA
 TESTS += $(TRACER_TESTS)

@@ -4,18 +4,24 @@ import os
 import resource
 import shutil
 import signal
+import subprocess
 
 import harness
-from tracing import PATIENCE_S, TracerTest
+from tracing import PATIENCE_S, Trace, TracerTest, wait_until
 
 # Several times what the ring's 16 MiB can hold.
 STORM_LAUNCHES_PER_THREAD = 50000
 
+DEVICE_ASSERT = 710
 UNRETURNED = "SELECT * FROM calls WHERE api = 'cudaStreamSynchronize' AND duration_ns IS NULL"
 
 
 def without_core_file():
     resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
+
+
+def interruptible():
+    signal.signal(signal.SIGINT, signal.SIG_DFL)
 
 
 class Endings(TracerTest):
@@ -30,23 +36,77 @@ class Endings(TracerTest):
         self.assertEqual(run.call("sync").id, stuck.id)
 
     def test_killed_in_a_call_with_its_process_group(self):
-        for number in signal.SIGKILL, signal.SIGTERM:
+        for number in signal.SIGKILL, signal.SIGTERM, signal.SIGINT:
             with self.subTest(number.name):
-                run = self.start("hang").wait_for_pause()
+                run = self.start("hang", preexec_fn=interruptible).wait_for_pause()
                 os.killpg(run.pid, number)
                 run.process.wait(PATIENCE_S)
                 self.assertEqual(run.finish().status, -number)
                 self.assert_sound(run.trace, "died")
                 self.assertEqual(run.trace.apis()[:-1], [call.api for call in run.calls])
                 self.assertEqual(len(run.trace.rows(UNRETURNED)), 1)
+                self.assert_loss_is_reported(run.trace)
 
     def test_sudden_ends(self):
         for how, status in dict(segfault=-signal.SIGSEGV, abort=-signal.SIGABRT,
-                                kill=-signal.SIGKILL, _exit=3).items():
+                                kill=-signal.SIGKILL).items():
             with self.subTest(how):
                 run = self.record("die", how, status=status, preexec_fn=without_core_file)
                 self.assert_sound(run.trace, "died")
                 self.assert_holds_calls(run.trace, run.calls)
+                self.assert_loss_is_reported(run.trace)
+
+    def test_an_immediate_exit_loses_nothing(self):
+        for how in "_exit", "_Exit":
+            with self.subTest(how):
+                run = self.record("die", how, status=3)
+                self.assert_sound(run.trace, "closed")
+                self.assert_holds_calls(run.trace, run.calls)
+                self.assertEqual((self.assert_loss_is_reported(run.trace), run.stderr), (0, ""))
+
+    def test_a_childs_immediate_exit_leaves_the_trace_open(self):
+        run = self.record("children-leave")
+        self.assert_holds_calls(run.trace, run.calls)
+        self.assertEqual(self.assert_loss_is_reported(run.trace), 0)
+
+    def test_an_exit_from_a_signal_handler_inside_a_call(self):
+        for how, later in ("exit", ["cudaFree"]), ("_exit", []):
+            with self.subTest(how):
+                # With exit, it is the program that breaks the rules for signal handlers.
+                run = self.record("handler", how, status=3, TSAN_OPTIONS=os.environ.get(
+                    "TSAN_OPTIONS", "") + f":report_signal_unsafe={int(how == '_exit')}")
+                self.assert_sound(run.trace, "closed")
+                (stuck,) = run.trace.rows(UNRETURNED)
+                self.assertEqual(run.trace.apis()[stuck.id:], later)
+                self.assertEqual(self.assert_loss_is_reported(run.trace), 0)
+
+    def test_a_device_side_assert(self):
+        run = self.record("device-assert", STANDIN_BACKLOG=1)
+        self.assert_sound(run.trace, "closed")
+        self.assert_holds_calls(run.trace, run.calls)
+        self.assertEqual((run.call("sync").result, run.trace.meta("cupti"), run.stderr),
+                         (DEVICE_ASSERT, "active", ""))
+        self.assertGreater(self.assert_loss_is_reported(run.trace), 0)
+
+    def test_a_host_far_ahead_of_the_gpu(self):
+        """The kernels stand for 1 ms each, and a flush period for 100 more of them."""
+        run = self.start("steady", 2000, STANDIN_BACKLOG=1000).wait_for_pause()
+        run.trace.wait_for("SELECT 1 WHERE (SELECT count(*) FROM kernels) >= 1000 - 150")
+        run.process.kill()
+        self.assertTrue(1000 <= self.assert_loss_is_reported(run.finish().trace) <= 1150)
+
+    def test_work_that_is_unfinished_at_exit_counts_as_dropped(self):
+        run = self.record("steady", 30, STANDIN_BACKLOG=10)
+        self.assertEqual(self.assert_loss_is_reported(run.trace), 10)
+
+    def test_the_end_moves_on_while_a_call_is_open(self):
+        run = self.start("hang").wait_for_pause()
+        run.trace.wait_for(UNRETURNED + " AND stack AND (SELECT count(*) FROM kernels) = 20")
+        ends = set()
+        wait_until(lambda: ends.add(run.trace.meta("end_ns")) or len(ends) > 10, "commits")
+        later = sorted(ends)[3:]
+        # The shortest step, since a busy machine may stretch any of them.
+        self.assertLess(min(after - before for before, after in zip(later, later[1:])), 250e6)
 
     def test_ends_with_busy_threads(self):
         for how, status, state in ("exit", 0, "closed"), ("kill", -signal.SIGKILL, "died"):
@@ -56,6 +116,7 @@ class Endings(TracerTest):
                 self.assertGreaterEqual(
                     run.trace.value("SELECT count(*) FROM calls WHERE kind = 'launch' "
                                     "AND result = 0"), run.facts["launched"])
+                self.assert_loss_is_reported(run.trace)
 
     def test_a_call_from_an_exit_handler(self):
         run = self.record("late-call")
@@ -102,6 +163,17 @@ class TracerFailures(TracerTest):
         path = self.scratch / "file" / "trace.db"
         self.assert_unharmed(self.storm(CUWHY_OUTPUT=path).finish(), str(path.parent))
 
+    def test_a_full_disk(self):
+        disk = self.scratch / "disk"
+        disk.mkdir()
+        if not shutil.which("mount") or subprocess.run(
+                ["mount", "-t", "tmpfs", "-o", "size=1m", "tmpfs", disk],
+                capture_output=True).returncode:
+            self.skipTest("mounting is not allowed; a limit on file size stands in")
+        self.addCleanup(subprocess.run, ["umount", disk])
+        self.assert_unharmed(self.storm(CUWHY_OUTPUT=disk / "t.db").finish(), "No space")
+        self.assert_sound(Trace(shutil.copytree(disk, self.scratch / "copy") / "t.db"), "recording")
+
     def test_a_file_size_limit_below_the_rings_size(self):
         def limit():
             resource.setrlimit(resource.RLIMIT_FSIZE, (1 << 20, 1 << 20))
@@ -113,7 +185,7 @@ class TracerFailures(TracerTest):
         resource.prlimit(run.writer_pid(), resource.RLIMIT_FSIZE, (1 << 20, 1 << 20))
         self.assert_unharmed(run.finish(), run.trace.path.name)
         self.assertEqual(run.trace.tuples("PRAGMA integrity_check"), [("ok",)])
-        self.assertNotEqual(run.trace.meta("state"), "closed")
+        self.assertFalse(run.trace.summary()["complete"])
 
     def test_a_writer_killed_before_a_storm(self):
         run = self.storm().wait_for_pause()
@@ -122,6 +194,7 @@ class TracerFailures(TracerTest):
         self.assert_unharmed(run.finish(), "writer")
         self.assert_sound(run.trace, "recording")
         self.assert_holds_calls(run.trace, run.calls)
+        self.assertFalse(run.trace.summary()["complete"])
 
     def test_a_writer_killed_before_the_exit(self):
         run = self.start("paused").wait_for_pause()

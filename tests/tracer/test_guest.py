@@ -35,7 +35,7 @@ class Library(TracerTest):
                               "__cudaLaunchKernel_ptsz@libcudart.so.13"}, hooks)
         self.assertEqual({name.split("@")[0] for name in names - hooks},
                          {"InitializeInjection", "InitializeInjectionNvtx2",
-                          "__asan_default_options"})
+                          "__asan_default_options", "exit", "_exit", "_Exit"})
 
     def test_needs_only_libc(self):
         needed = re.findall(r"\(NEEDED\).*\[(.*)\]", inspect_library("readelf", "-d"))
@@ -58,6 +58,19 @@ class Guest(TracerTest):
                 self.assertEqual(alone.facts["errno"], errno.EDOM)
                 self.assertEqual(traced.stdout, alone.stdout)
                 self.assertIn("cudaLaunchKernel", traced.trace.apis())
+
+    def test_a_child_forked_amid_calls_can_load_a_library(self):
+        run = self.record("fork-while-busy", STANDIN / "libcudart.so.12")
+        self.assertEqual(run.facts["child status"], 0)
+
+    def test_the_writer_does_not_share_a_pinned_programs_processor(self):
+        allowed = os.sched_getaffinity(0)
+        if len(allowed) < 2:
+            self.skipTest("one processor")
+        run = self.start("paused", preexec_fn=lambda: os.sched_setaffinity(0, [min(allowed)]))
+        run.wait_for_pause().trace.wait_for("SELECT * FROM calls")
+        self.assertLessEqual(allowed, os.sched_getaffinity(run.writer_pid()))
+        self.assertEqual(os.sched_getaffinity(run.pid), {min(allowed)})
 
     def test_results_are_unchanged(self):
         results = [[call.result for call in self.record("failures", **options).calls]

@@ -3,7 +3,7 @@
 import harness
 from tracing import TracerTest
 
-PROGRAMMATIC, ANY_SOURCE_ORDER = 1 << 5, 1 << 6
+PROGRAMMATIC, ANY_SOURCE_ORDER, COVERING_RANGES = 1 << 5, 1 << 6, 1 << 15
 
 
 class ShimAlone(TracerTest):
@@ -76,6 +76,38 @@ class ShimAlone(TracerTest):
                          [("read", "pinned", 0, 16, 4, 16), ("write", "device", 0, 16, 4, 64)])
         self.assertEqual((self.flags(run, batch), self.flags(run, boxes)), (ANY_SOURCE_ORDER, 0))
 
+    def test_too_many_slices_are_covered(self):
+        run = self.play("deep-box")
+        self.assertEqual(self.ranges(run, run.call("box")),
+                         [("read", "pinned", 0, 1, 16000, 2), ("write", "device", 0, 1, 31999, 2)])
+        self.assertEqual(self.flags(run, run.call("box")), COVERING_RANGES)
+
+    def test_too_many_copies_are_covered(self):
+        run = self.play("huge-batch")
+        ranges = self.ranges(run, run.call("batch"))
+        for side, (*place, step) in enumerate([("read", "pinned", 2), ("write", "device", 4)]):
+            self.assertEqual({row[:2] for row in ranges[side::2]}, {tuple(place)})
+            covered = {byte for _, _, start, length, *_ in ranges[side::2]
+                       for byte in range(start, start + length)}
+            copied = {step * copy + byte for copy in range(1 << 14) for byte in (0, 1)}
+            self.assertEqual((copied - covered, max(covered)), (set(), max(copied)))
+        self.assertEqual(self.flags(run, run.call("batch")), COVERING_RANGES)
+
+    def test_a_pooled_free_and_an_empty_copy_are_no_hazards(self):
+        run = self.play("harmless")
+        self.assertEqual([call.hazard for call in run.labelled("harmless")], [None, None])
+        self.assertEqual(run.call("draining").hazard, "implicit-sync")
+
+    def test_a_new_priority_and_a_graph_upload(self):
+        self.assertEqual([(call.stream_kind, call.stream_priority)
+                          for call in self.play("stream-extras").labelled("extra")],
+                         [("blocking", -2)] * 2)
+
+    def test_elapsed_time_queries_the_end_event(self):
+        run = self.play("elapsed-time")
+        self.assertEqual((run.call("elapsed").kind, run.call("elapsed").event),
+                         ("event-query", run.call("end").event))
+
     def test_programmatic_dependent_launch(self):
         run = self.play("programmatic")
         launches = run.labelled("launch")
@@ -95,6 +127,11 @@ class ShimAlone(TracerTest):
 class WithCupti(ShimAlone):
     settings = {}
     sees_gpu = True
+
+    def test_only_the_last_release_ends_the_primary_context(self):
+        run = self.play("release")
+        self.assertEqual(run.trace.tuples("SELECT freed_by FROM allocations"),
+                         [(run.call("last").id,)] * 2)
 
     def test_stream_memory_operations(self):
         run = self.play("values")

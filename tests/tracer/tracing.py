@@ -60,6 +60,12 @@ class Trace:
     def meta(self, key):
         return dict(self.tuples("SELECT key, value FROM meta")).get(key)
 
+    def summary(self):
+        """What `cuwhy report` says of it."""
+        (summary,) = json.loads(subprocess.check_output(
+            [harness.CUWHY, "report", "--format", "json", self.path]))["traces"]
+        return summary
+
     def apis(self):
         return [row.api for row in self.rows("SELECT api FROM calls ORDER BY id")]
 
@@ -197,6 +203,15 @@ class TracerTest(harness.TestCase):
     def assert_sound(self, trace, state):
         self.assertEqual(trace.tuples("PRAGMA integrity_check"), [("ok",)])
         self.assertEqual(trace.meta("state"), state)
+
+    def assert_loss_is_reported(self, trace):
+        """Returns how many launches lack their kernel's times."""
+        missing = trace.value("SELECT count(*) FROM calls WHERE kind = 'launch' AND result = 0 "
+                              "AND id NOT IN (SELECT call FROM kernels WHERE call AND end_ns)")
+        summary = trace.summary()
+        self.assertEqual((summary["complete"], summary["dropped_records"]),
+                         (trace.meta("state") == "closed" and not missing, missing))
+        return missing
 
     def assert_one_line(self, run, *words):
         self.assertRegex(run.stderr, r"\Acuwhy: .*\n\Z")

@@ -159,8 +159,8 @@ static void reset_ends_its_own_context_only(void **state)
 
 static void hazards_follow_cudas_rules(void **state)
 {
-    copy(CALL_COPY, LEGACY, (memory_range){.memory = MEMORY_PAGEABLE});
-    copy(CALL_COPY, PER_THREAD, (memory_range){.memory = MEMORY_PINNED});
+    copy(CALL_COPY, LEGACY, (memory_range){.bytes = 8, .memory = MEMORY_PAGEABLE});
+    copy(CALL_COPY, PER_THREAD, (memory_range){.bytes = 8, .memory = MEMORY_PINNED});
     copy(CALL_COPY, PER_THREAD, (memory_range){.memory = MEMORY_DEVICE});
     CALL(CALL_FREE, .address = 0);
     CALL(CALL_FREE, .address = 8);

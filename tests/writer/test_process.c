@@ -92,13 +92,13 @@ static void scribbling_costs_only_what_it_hit(void **state)
     assert_stored("SELECT value > 0 FROM meta WHERE key = 'dropped_calls'", "1");
 }
 
-static void missing_folder_gets_one_line(void **state)
+static void impossible_folder_gets_one_line(void **state)
 {
     capture_stderr();
-    writer_state ending = exit_normally(START(.output = "absent/t.db"));
+    writer_state ending = exit_normally(START(.output = "/dev/null/t.db"));
     assert_string_equal(captured_stderr(),
-                        "cuwhy: cannot write absent/t.db: No such file or directory; create the "
-                        "folder, or set CUWHY_OUTPUT to a file elsewhere. The program runs on "
+                        "cuwhy: cannot write /dev/null/t.db: Not a directory; set "
+                        "CUWHY_OUTPUT to a file in a writable folder. The program runs on "
                         "untraced\n");
     assert_int_equal(ending, WRITER_FAILED);
 }
@@ -182,7 +182,7 @@ int main(void)
         FOLDER_TEST(hang_is_readable_from_outside),
         FOLDER_TEST(death_keeps_what_follows_half_written_records),
         FOLDER_TEST(scribbling_costs_only_what_it_hit),
-        FOLDER_TEST(missing_folder_gets_one_line),
+        FOLDER_TEST(impossible_folder_gets_one_line),
         FOLDER_TEST(running_out_of_room_leaves_a_readable_trace),
         FOLDER_TEST(existing_files_are_kept),
         FOLDER_TEST(run_replaces_an_older_trace_once),

@@ -33,9 +33,8 @@ static bool check_folder(const char *folder)
 {
     int error = try_writing_in(folder);
     if (error)
-        return tell(VERDICT_PROBLEM, "output",
-                    error == ENOENT ? "create it, or " CHOOSE_ANOTHER : CHOOSE_ANOTHER,
-                    "cannot write in %s: %s", folder, strerror(error));
+        return tell(VERDICT_PROBLEM, "output", CHOOSE_ANOTHER, "cannot write in %s: %s", folder,
+                    strerror(error));
     struct statfs volume;
     if (statfs(folder, &volume) || !volume.f_blocks)
         return tell(VERDICT_OK, "output", NULL, "%s is writable", folder);
@@ -62,7 +61,7 @@ bool check_output(void)
     free(problem);
 
     anchor_output_name();
-    char *folder = trace_folder();
+    char *folder = existing_trace_folder();
     bool works = check_folder(folder);
     free(folder);
     return works;

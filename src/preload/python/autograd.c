@@ -1,6 +1,7 @@
 #include "preload/python/autograd.h"
 
 #include "preload/basics.h"
+#include "preload/fork_guard.h"
 #include "preload/python/peek.h"
 #include "preload/python/source.h"
 
@@ -34,7 +35,9 @@ static bool is_engine_thread(void)
         return false;
     /* The name is not enough, since the threads that this one starts inherit it. */
     void *frames[256];
+    hold_off_fork();
     int count = backtrace(frames, COUNT_OF(frames));
+    allow_fork();
     for (int i = count - 1; i >= 0 && i >= count - OUTER_FRAMES; i--) {
         Dl_info found;
         if (dladdr(frames[i], &found) && found.dli_sname &&

@@ -176,7 +176,7 @@ static void orphan(void)
     use_cuda("parent");
     if (!fork())
         wait_for_test(NULL);
-    _exit(0);
+    raise(SIGKILL);
 }
 
 const scenario guest_scenarios[] = {{"idle", idle},

@@ -70,7 +70,76 @@ static void batches(void)
         .srcAccessOrder = cudaMemcpySrcAccessOrderStream};
     NAMED("3D batch", cudaMemcpy3DBatchAsync(1, &box, 0, stream));
 }
+
+static void huge_batch(void)
+{
+    enum { COPIES = BYTES / 4 };
+    static void *to[COPIES];
+    static const void *from[COPIES];
+    static size_t sizes[COPIES];
+    size_t first = 0;
+    struct cudaMemcpyAttributes order = {.srcAccessOrder = cudaMemcpySrcAccessOrderStream};
+    set_up();
+    for (size_t i = 0; i < COPIES; i++) {
+        to[i] = device + 4 * i;
+        from[i] = pinned + 2 * i;
+        sizes[i] = 2;
+    }
+    NAMED("batch", cudaMemcpyBatchAsync(to, from, sizes, COPIES, &order, &first, 1, stream));
+}
+
+static void elapsed_time(void)
+{
+    cudaEvent_t start, end;
+    float time;
+    CALL(cudaEventCreate(&start));
+    NAMED("end", cudaEventCreate(&end));
+    NAMED("elapsed", cudaEventElapsedTime(&time, start, end));
+}
 #endif
+
+static void deep_box(void)
+{
+    set_up();
+    struct cudaMemcpy3DParms box = {.srcPtr = {pinned, 2, 2, 1},
+                                    .dstPtr = {device, 2, 2, 2},
+                                    .extent = {1, 1, 16000},
+                                    .kind = cudaMemcpyDefault};
+    NAMED("box", cudaMemcpy3DAsync(&box, stream));
+}
+
+static void harmless(void)
+{
+    void *pooled;
+    char pageable[8];
+    set_up();
+    CALL(cudaMallocAsync(&pooled, 256, stream));
+    NAMED("harmless", cudaFree(pooled));
+    NAMED("harmless", cudaMemcpyAsync(device, pageable, 0, cudaMemcpyHostToDevice, stream));
+    NAMED("draining", cudaFree(device));
+}
+
+static void stream_extras(void)
+{
+    set_up();
+    cudaStreamAttrValue value = {.priority = -2};
+    NAMED("extra", cudaStreamSetAttribute(stream, cudaLaunchAttributePriority, &value));
+    NAMED("extra", cudaGraphUpload(NULL, stream));
+}
+
+static void release(void)
+{
+    CUcontext context;
+    CUdeviceptr memory;
+    cuInit(0);
+    cuDevicePrimaryCtxRetain(&context, 0);
+    cuDevicePrimaryCtxRetain(&context, 0);
+    cuCtxSetCurrent(context);
+    CALL(cuMemAlloc(&memory, 64));
+    cuDevicePrimaryCtxRelease(0);
+    CALL(cuMemAlloc(&memory, 64));
+    NAMED("last", cuDevicePrimaryCtxRelease(0));
+}
 
 static void values(void)
 {
@@ -108,10 +177,19 @@ static void reset(void)
     }
 }
 
-const scenario rest_of_cuda_scenarios[] = {{"pool", pool},       {"boxes", boxes},
+const scenario rest_of_cuda_scenarios[] = {{"pool", pool},
+                                           {"boxes", boxes},
                                            {"peers", peers},
 #if CUDA_VERSION >= 13000
                                            {"batches", batches},
+                                           {"huge-batch", huge_batch},
+                                           {"elapsed-time", elapsed_time},
 #endif
-                                           {"values", values},   {"programmatic", programmatic},
-                                           {"reset", reset},     {0}};
+                                           {"values", values},
+                                           {"programmatic", programmatic},
+                                           {"reset", reset},
+                                           {"deep-box", deep_box},
+                                           {"harmless", harmless},
+                                           {"stream-extras", stream_extras},
+                                           {"release", release},
+                                           {0}};
