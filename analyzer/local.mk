@@ -15,6 +15,8 @@ analyzer_libanalyzer_a_SOURCES = \
 	analyzer/model/holds.c \
 	analyzer/model/model.c \
 	analyzer/model/model.h \
+	analyzer/model/order.c \
+	analyzer/model/order.h \
 	analyzer/model/pool.c \
 	analyzer/model/pool.h \
 	analyzer/model/replay.c \
@@ -28,6 +30,7 @@ analyzer_libanalyzer_a_SOURCES = \
 	analyzer/report/analyse.c \
 	analyzer/report/document.c \
 	analyzer/report/document.h \
+	analyzer/report/failures.c \
 	analyzer/report/findings.c \
 	analyzer/report/layout.c \
 	analyzer/report/layout.h \
@@ -42,6 +45,7 @@ analyzer_libanalyzer_a_SOURCES = \
 	analyzer/rules/alloc_churn.c \
 	analyzer/rules/analysis.c \
 	analyzer/rules/blocking_copy.c \
+	analyzer/rules/capture_escape.c \
 	analyzer/rules/collect.c \
 	analyzer/rules/copy_engine.c \
 	analyzer/rules/default_stream.c \
@@ -63,8 +67,15 @@ analyzer_libanalyzer_a_SOURCES = \
 	analyzer/rules/queue_aliasing.c \
 	analyzer/rules/queue_full.c \
 	analyzer/rules/queued.h \
+	analyzer/rules/race_judge.c \
+	analyzer/rules/race_judge.h \
+	analyzer/rules/races.c \
+	analyzer/rules/races.h \
 	analyzer/rules/rule.h \
 	analyzer/rules/single_stream.c \
+	analyzer/rules/stuck.c \
+	analyzer/rules/unordered_access.c \
+	analyzer/rules/unrecorded_event.c \
 	analyzer/trace/file.c \
 	analyzer/trace/file.h \
 	analyzer/trace/load.c \

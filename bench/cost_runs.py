@@ -186,7 +186,7 @@ class Benchmark:
         export = nsight.profile(self.need_nsys(), storm_command(MILLION), folder)
         exported = time.monotonic()
         self.add("size_mib", "nsys", export.stat().st_size / MIB)
-        nsight.analyze(self.need_nsys(), export)
+        runs.succeeded(runs.run([self.need_nsys(), "analyze", export]))
         self.add("report_s", "nsys", time.monotonic() - exported)
         self.add("million_s", "nsys", time.monotonic() - started)
 

@@ -31,6 +31,7 @@ typedef struct {
 typedef struct {
     uint32_t lane_tails[LANE_COUNT];
     uint32_t last_event_wait;
+    uint32_t statement, latest; /* the first and the last call of its latest line of Python */
     uint8_t next_lane;
 } stream_history;
 
@@ -188,13 +189,25 @@ static bool touch_all(tracker *k, const call *named, uint32_t index)
     return any;
 }
 
+/* What a framework does for one line of Python, its user cannot spread over streams. */
+static bool continues_statement(const model *m, uint32_t first, uint32_t index)
+{
+    const call *calls = m->t->calls.items;
+    bool may_loop_inside = m->t->frames.items[m->sites.library_frame[calls[index].stack]].python;
+    return is_python_call(m, index) && m->sites.of_call[first] == m->sites.of_call[index] &&
+           (may_loop_inside || calls[first].stack != calls[index].stack);
+}
+
 /* Work continues the chain that it depends on last, if that has not gone on without it. */
 static void assign_lane(tracker *k, uint32_t index)
 {
     model *m = k->m;
     stream_history *s = &k->streams[m->t->calls.items[index].stream];
-    uint32_t followed = 0;
-    for (size_t i = k->first_conflict[index]; i < m->conflicts.count; i++) {
+    bool same_statement = continues_statement(m, s->statement, index);
+    uint32_t followed = same_statement ? s->latest : 0;
+    s->statement = same_statement ? s->statement : index;
+    s->latest = index;
+    for (size_t i = k->first_conflict[index]; !same_statement && i < m->conflicts.count; i++) {
         uint32_t earlier = m->conflicts.items[i].earlier;
         if (m->lane[earlier] && s->lane_tails[m->lane[earlier] - 1] == earlier)
             followed = MAX(followed, earlier);

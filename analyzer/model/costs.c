@@ -2,7 +2,7 @@
 #include "model/costs.h"
 
 /* What CUPTI adds to a call that issues work, outside of what the tracer can time. */
-#define CUPTI_COST_PER_OPERATION 1100
+#define CUPTI_COST_PER_OPERATION 1500
 #define ASYNC_CALL_COST MICROSECONDS(4)
 #define GRAPH_NODE_CALL_COST 20
 #define GRAPH_NODE_DELAY 300
@@ -41,6 +41,8 @@ call_cost cost_of_call(const model *m, const edit_set *plan, uint32_t index)
         cost.lead = still_calls ? MIN(ASYNC_CALL_COST, c->end - c->start) : 0;
         cost.tail = 0;
     }
+    if (edits & EDIT_NO_PAUSE)
+        cost.gap = MIN(cost.gap, HOST_WORK);
     if (edits & EDIT_NO_TRIM)
         cost.tail = MIN(cost.tail, ASYNC_CALL_COST);
     if (edits & EDIT_GRAPHED)

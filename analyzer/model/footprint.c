@@ -8,7 +8,22 @@ static bool ends_with(const char *start, const char *end, const char *suffix)
     return (size_t)(end - start) >= length && !memcmp(end - length, suffix, length);
 }
 
-uint64_t const_pointer_parameters(const char *signature)
+static bool points_to_const(const char *start, const char *end)
+{
+    return ends_with(start, end, " const*") || ends_with(start, end, " const* restrict");
+}
+
+/* The two arrays are how PyTorch passes a kernel its tensors. */
+static bool holds_only_pointers(const char *start, const char *end)
+{
+    start += strspn(start, "(, ");
+    return ends_with(start, end, "*") || ends_with(start, end, "* restrict") ||
+           !strncmp(start, "std::array<char*", strlen("std::array<char*")) ||
+           !strncmp(start, "at::detail::Array<char*", strlen("at::detail::Array<char*"));
+}
+
+static uint64_t parameters_where(const char *signature,
+                                 bool (*test)(const char *start, const char *end))
 {
     const char *close = signature ? strrchr(signature, ')') : NULL;
     if (!close)
@@ -20,12 +35,21 @@ uint64_t const_pointer_parameters(const char *signature)
     for (const char *at = close; at-- > signature && depth >= 0;) {
         depth += (strchr(")>}]", *at) != NULL) - (strchr("(<{[", *at) != NULL);
         if (depth < 0 || (!depth && *at == ',')) {
-            bits = bits << 1 |
-                   (ends_with(at, end, " const*") || ends_with(at, end, " const* restrict"));
+            bits = bits << 1 | test(at, end);
             end = at;
         }
     }
     return bits;
+}
+
+uint64_t const_pointer_parameters(const char *signature)
+{
+    return parameters_where(signature, points_to_const);
+}
+
+uint64_t pointer_parameters(const char *signature)
+{
+    return parameters_where(signature, holds_only_pointers);
 }
 
 typedef struct {

@@ -25,5 +25,7 @@ extent extent_of(const footprints *f, const call *c, const memory_access *access
 
 /* A bit for each of the first 64 parameters of a demangled name that is a pointer to const. */
 uint64_t const_pointer_parameters(const char *signature);
+/* The same for those in which every word is a pointer, so that none can be stale padding. */
+uint64_t pointer_parameters(const char *signature);
 
 #endif

@@ -256,7 +256,9 @@ static void add_stream_call(builder *b, uint32_t index)
     if (c->kind == CALL_STREAM_WRITE_VALUE && c->access_set)
         map_put(&b->value_writes, value_key(b->t, c), g->work_node[index]);
     if (issues_work(c)) {
-        bool lone_copy = stream_index != owner && is_copy(work_of_call(b->t, c));
+        /* Not waiting for a scalar is host-wait's fix, and no merit of more streams. */
+        bool lone_copy = stream_index != owner && is_copy(work_of_call(b->t, c)) &&
+                         bytes_of_call(b->t, c) > SCALAR_BYTES;
         b->streams.items[owner].latest_lane = lone_copy ? stream_index : 0;
         if (b->streams.items[owner].kind != STREAM_LEGACY)
             b->latest_stream[c->thread] = owner;

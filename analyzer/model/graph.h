@@ -81,6 +81,7 @@ enum {
     EDIT_SPLIT = 1 << 9,      /* in a stream of its own chain */
     EDIT_GRAPHED = 1 << 10,   /* a node in the same CUDA graph as the call before it */
     EDIT_NO_TRIM = 1 << 11,   /* a wait that hands no pool memory back */
+    EDIT_NO_PAUSE = 1 << 13,  /* other processes do the host work before it */
     EDIT_PREFETCHED = 1 << 12 /* the host work before it runs one lap ahead, in another thread */
 };
 

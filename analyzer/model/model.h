@@ -148,6 +148,13 @@ bool is_pageable_copy(const trace *t, const call *c);
 bool lacks_gpu_record(const trace *t, const call *c);
 bool is_explicit_wait(const call *c);
 
+enum { SCALAR_BYTES = 16 };
+
+static inline bool is_python_call(const model *m, uint32_t index)
+{
+    return m->t->frames.items[m->sites.sites.items[m->sites.of_call[index]].frame].python;
+}
+
 static inline bool has_gpu_times(const model *m)
 {
     return m->last_work && m->judged_ops;

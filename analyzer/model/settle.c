@@ -158,7 +158,9 @@ void find_result_links(model *m)
             if (access->mode == ACCESS_ARGUMENT)
                 needed = earliest_after(delivered, needed, m->calls[delivered].next);
             if (access->mode == ACCESS_WRITE) {
-                needed = earliest_after(delivered, needed, next_work[delivered]);
+                /* A script that fetches a single number does not then spend long on it. */
+                if (access->bytes > SCALAR_BYTES || !is_python_call(m, index))
+                    needed = earliest_after(delivered, needed, next_work[delivered]);
                 needed = earliest_after(delivered, needed, next_use(&uses, access, delivered));
                 needed = earliest_after(delivered, needed,
                                         t->allocations.items[access->allocation].freed_by);

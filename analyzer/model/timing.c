@@ -97,7 +97,8 @@ static release latest_edge(const timer *r, uint32_t index, nanos *own)
         release candidate = through_edge(r, e);
         if (candidate.time > latest.time)
             latest = candidate;
-        if (candidate.kind == EDGE_STREAM || candidate.kind == EDGE_GRAPH)
+        if (candidate.kind == EDGE_STREAM || candidate.kind == EDGE_GRAPH ||
+            candidate.kind == EDGE_EARLY)
             *own = MAX(*own, candidate.time);
     }
     return latest;
@@ -162,10 +163,12 @@ static void time_operation(timer *r, uint32_t index)
 
     timed->edge_delay = latest.time == NO_TIME ? INT64_MAX : o->start - latest.time;
     timed->issue_delay = o->start - submitted;
-    if (timed->room_at > MAX(latest.time, submitted)) {
+    /* A programmatic launch starts when its predecessor says so, which leaves no record. */
+    if (latest.kind != EDGE_EARLY && timed->room_at > MAX(latest.time, submitted)) {
         edge_kind kind = o->kind == OP_KERNEL ? EDGE_CAPACITY : EDGE_ENGINE;
         latest = (release){timed->room_at, timed->cause, o->call, kind, kind};
-    } else if (latest.time <= submitted) {
+    } else if (latest.time <= submitted &&
+               !(latest.kind == EDGE_EARLY && o->start - submitted > NORMAL_LATENCY)) {
         latest = (release){submitted, 0, o->call, EDGE_ISSUE, EDGE_ISSUE};
     }
     timed->release = latest.kind;

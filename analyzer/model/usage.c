@@ -167,7 +167,7 @@ static void measure_unexplained(usage *u, const model *m)
     interval_list late = {0};
     EACH (op, m->by_start) {
         const operation *o = &t->ops.items[*op];
-        if (o->call)
+        if (o->call && m->ops[*op].release != EDGE_EARLY)
             cover(&late, m, o->start - m->ops[*op].lag + NORMAL_LATENCY, o->start);
     }
     EACH_ROW (index, t->calls) {

@@ -94,6 +94,11 @@ static json_t *describe_caveats(const analysis *a, int64_t missing)
                    format_string("CUPTI was lost during the run (%s), so the GPU times end there.",
                                  t->cupti_detail ? t->cupti_detail : t->cupti));
     }
+    if (t->unsupported_rules)
+        add_caveat(caveats, copy_string(t->unsupported_rules));
+    if (t->dropped_calls)
+        add_caveat(caveats,
+                   copy_string("Calls were dropped, so no claim is made about missing order."));
     if (t->python && !equals(t->python, "on"))
         add_caveat(caveats, format_string("Python frames are %s.", t->python));
     if (equals(t->state, "died"))
@@ -185,6 +190,7 @@ json_t *describe_analysis(const analysis *a, const char *path)
     json_object_set_new(process, "caveats", describe_caveats(a, missing));
     json_object_set_new(process, "critical_path",
                         timed ? describe_critical_path(a->m) : json_null());
+    json_object_set_new(process, "failed_calls", describe_failures(a->m));
     json_object_set_new(process, "devices", describe_devices(a));
     json_object_set_new(process, "streams", describe_streams(a));
     return json_pack("{s:o, s:o}", "trace", process, "findings", describe_findings(a));

@@ -13,6 +13,7 @@
 json_t *describe_analysis(const analysis *a, const char *path);
 json_t *describe_findings(const analysis *a);
 json_t *describe_streams(const analysis *a);
+json_t *describe_failures(const model *m);
 json_t *describe_site(const model *m, const char *role, uint32_t index);
 json_t *describe_timeline(const analysis *a, const finding *f);
 

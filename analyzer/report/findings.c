@@ -27,7 +27,7 @@ json_t *describe_site(const model *m, const char *role, uint32_t index)
     uint32_t blamed = m->sites.sites.items[m->sites.of_call[index]].frame;
     json_t *described = describe_frame(role, api_name(m->t, index), &m->t->frames.items[blamed]);
     char *library = library_of_call(m, index);
-    char *ranges = ranges_around(m->t, index);
+    char *ranges = ranges_at(m->t, m->t->calls.items[index].thread, m->t->calls.items[index].start);
     json_object_set_new(described, "library", text_value(library));
     json_object_set_new(described, "range", text_value(ranges));
     free(library);
@@ -79,12 +79,14 @@ static json_t *finding_id(const analysis *a, const finding *f)
 /* A note is shown if it says why streams that could have overlapped did not. */
 static bool is_shown(const analysis *a, const finding *f)
 {
+    if (f->rule->correctness)
+        return f->severity == SEVERITY_ERROR || f->always_shown;
     if (f->severity != SEVERITY_NOTE || (!has_gpu_times(a->m) && !f->held))
         return true;
     if (!is_significant(a, f->held) || f->rule->explains)
         return is_significant(a, f->held);
     EACH (other, a->findings)
-        if (other->severity != SEVERITY_NOTE)
+        if (other->severity == SEVERITY_WARNING)
             return false;
     const device_usage *on =
         &a->usage.devices[device_of_stream(a->t, a->t->calls.items[f->worst].stream)];
@@ -112,7 +114,8 @@ static json_t *describe_finding(const analysis *a, const finding *f)
     uint64_t bytes = 0;
     EACH (index, f->calls) {
         const call *c = &a->t->calls.items[*index];
-        if (f->rule->grouping == BY_SITE && (c->kind == CALL_COPY || c->kind == CALL_COPY_ASYNC))
+        if (f->rule != &host_bound_rule && !f->rule->correctness && f->rule->grouping == BY_SITE &&
+            (c->kind == CALL_COPY || c->kind == CALL_COPY_ASYNC))
             bytes += bytes_of_call(a->t, c);
     }
     json_t *described = json_pack(
@@ -123,10 +126,11 @@ static json_t *describe_finding(const analysis *a, const finding *f)
         (json_int_t)f->held, "needs", needs, "message", text_value(f->message), "fix",
         text_value(f->fix), "sites", describe_sites(a, f), "shown", is_shown(a, f));
     json_object_update_new(
-        described, json_pack("{s:s, s:b, s:i, s:I, s:I, s:I}", "_action", f->action, "_explains",
-                             f->rule->explains && f->gain != NO_TIME, "_severity", (int)f->severity,
-                             "_bytes", (json_int_t)bytes, "_span_ns", (json_int_t)model_span(a->m),
-                             "_recorded_ns", (json_int_t)a->t->origin_ns));
+        described,
+        json_pack("{s:s, s:b, s:i, s:I, s:I, s:I}", "_action", f->action, "_explains",
+                  f->rule->correctness || (f->rule->explains && f->gain != NO_TIME), "_severity",
+                  (int)f->severity, "_bytes", (json_int_t)bytes, "_span_ns",
+                  (json_int_t)model_span(a->m), "_recorded_ns", (json_int_t)a->t->origin_ns));
     json_object_set_new(described, "upper_bound", json_boolean(f->upper_bound));
     if (deserves_timeline(a, f))
         json_object_set_new(described, "_timeline", describe_timeline(a, f));

@@ -4,7 +4,7 @@
 #include <inttypes.h>
 #include <string.h>
 
-enum { MOST_STREAM_ROWS = 8, MOST_PROCESSES = 8 };
+enum { MOST_STREAM_ROWS = 8, MOST_PROCESSES = 8, MOST_FAILURES = 10 };
 
 static phrase concurrency_phrase(const json_t *process)
 {
@@ -77,7 +77,8 @@ static void write_overlap(FILE *out, const json_t *process, const json_t *on)
                    rows - MOST_STREAM_ROWS);
 }
 
-static void write_verdict(FILE *out, const json_t *process, int64_t warnings, bool detailed)
+static void write_verdict(FILE *out, const json_t *process, int64_t warnings, bool detailed,
+                          bool all)
 {
     nanos span = time_of(process, "span_ns");
     if (text_of(process, "scope"))
@@ -101,6 +102,17 @@ static void write_verdict(FILE *out, const json_t *process, int64_t warnings, bo
     }
     EACH_JSON (caveat, json_object_get(process, "caveats"))
         print_paragraph(out, "note: ", "%s", json_string_value(caveat));
+    EACH_JSON (failed, json_object_get(process, "failed_calls")) {
+        if (failed_index == MOST_FAILURES && !all) {
+            print_line(out, "failed: and more, which --all shows");
+            break;
+        }
+        const char *name = text_of(failed, "name");
+        print_line(out, "failed: %s returned %" PRId64 "%s%s%s at %s, %s", text_of(failed, "api"),
+                   number_of(failed, "result"), name ? " (" : "", name ? name : "", name ? ")" : "",
+                   site_phrase(json_object_get(failed, "site")).text,
+                   counted(number_of(failed, "count"), "time", "times").text);
+    }
 }
 
 static void write_footing(FILE *out, const json_t *process)
@@ -141,7 +153,7 @@ static void write_processes(FILE *out, const json_t *processes, int64_t warnings
                        json_is_integer(json_object_get(process, "rank"))
                            ? phrase_of(", rank %" PRId64, number_of(process, "rank")).text
                            : "");
-        write_verdict(out, process, warnings, count == 1 || options->all);
+        write_verdict(out, process, warnings, count == 1 || options->all, options->all);
         if (options->streams)
             write_text_streams(out, process);
         fputc('\n', out);
@@ -155,10 +167,13 @@ void write_text_report(FILE *out, const json_t *report, const report_options *op
     const json_t *processes = json_object_get(report, "traces");
     const json_t *findings = json_object_get(report, "findings");
     int64_t warnings = 0;
+    int64_t errors = 0;
     int64_t hidden = 0;
     bool lacks_lines = false;
-    EACH_JSON (item, findings)
-        warnings += number_of(item, "_severity") != SEVERITY_NOTE;
+    EACH_JSON (item, findings) {
+        warnings += number_of(item, "_severity") == SEVERITY_WARNING;
+        errors += number_of(item, "_severity") == SEVERITY_ERROR;
+    }
     write_processes(out, processes, warnings, options);
     /* Warnings first: one of unknown worth ranks last, and should not sit among the notes. */
     for (int notes = 0; notes < 2; notes++) {
@@ -180,7 +195,7 @@ void write_text_report(FILE *out, const json_t *report, const report_options *op
                         "code, to get them.");
     if (json_array_size(processes) == 1)
         write_footing(out, json_array_get(processes, 0));
-    phrase tally = phrase_of("%s", warnings ? "" : "No warnings.   ");
+    phrase tally = phrase_of("%s", warnings || errors ? "" : "No warnings.   ");
     if (hidden)
         tally = phrase_of("%s hidden (harmless in this run): --all shows %s.   ",
                           counted(hidden, "note", "notes").text, hidden == 1 ? "it" : "them");

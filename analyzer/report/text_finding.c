@@ -73,7 +73,11 @@ static phrase timeline_row(const json_t *row)
     phrase drawn = phrase_of("%-11.11s ", json_string_value(json_array_get(row, 0)));
     char *end = drawn.text + strlen(drawn.text);
     for (const char *letter = json_string_value(json_array_get(row, 1)); *letter; letter++)
-        end = stpcpy(end, *letter == 'k' ? "█" : *letter == 'c' ? "▒" : *letter == 'h' ? "▓" : "░");
+        end = stpcpy(end, *letter == 'k'   ? "█"
+                          : *letter == 'c' ? "▒"
+                          : *letter == '|' ? "▏"
+                          : *letter == 'h' ? "▓"
+                                           : "░");
     return drawn;
 }
 

@@ -1,5 +1,6 @@
 /* The small picture beside a finding: the same operations, as traced and as replayed with the fix.
- * A row is a string with a letter for each column: k kernel, c copy, h host function, . idle. */
+ * A row is a string with a letter for each column: k kernel, c copy, h host function, | too short
+ * to see, . idle. */
 #include "report/document.h"
 
 #include "model/replay.h"
@@ -32,12 +33,14 @@ static void bounds(const bar_list *bars, nanos *from, nanos *to)
     }
 }
 
-/* A column shows what filled most of it, if the stream was busy for a quarter of it. */
+/* A column shows what filled most of it, if the stream was busy for a quarter of it. A stream that
+ * never is gets a tick for whatever it ran. */
 static json_t *draw_row(const bar_list *bars, uint32_t stream_index, nanos from, nanos to,
                         nanos column)
 {
     static const char letters[] = "kch";
     char row[COLUMNS + 1] = {0};
+    char ticks[COLUMNS + 1] = {0};
     for (nanos at = 0, left = from; at < COLUMNS && left < to; at++, left += column) {
         nanos filled[3] = {0};
         EACH (b, *bars)
@@ -47,8 +50,9 @@ static json_t *draw_row(const bar_list *bars, uint32_t stream_index, nanos from,
         size_t most = filled[1] > filled[0];
         most = filled[2] > filled[most] ? 2 : most;
         row[at] = (char)((filled[0] + filled[1] + filled[2]) * 4 >= column ? letters[most] : '.');
+        ticks[at] = filled[most] ? '|' : '.';
     }
-    return json_string(row);
+    return json_string(strpbrk(row, letters) ? row : ticks);
 }
 
 /* The first streams to work, less those that would show nothing. */

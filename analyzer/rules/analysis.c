@@ -110,12 +110,15 @@ void analysis_run(analysis *a, const model *m)
     usage_measure(&a->usage, m);
     gather_facts(a);
     find_collectives(a);
+    find_ordering_faults(&a->faults, m);
     collect_findings(a);
     predict_gains(a);
     EACH (f, a->findings) {
         word_finding(a, f);
         nanos worth = f->gain == NO_TIME ? f->held : MAX(f->gain, f->joint_gain);
-        if (f->severity != SEVERITY_ERROR)
+        if (f->rule->correctness)
+            f->held = 0;
+        else
             f->severity = is_significant(a, worth) ? SEVERITY_WARNING : SEVERITY_NOTE;
     }
 }
@@ -133,4 +136,5 @@ void analysis_free(analysis *a)
     free(a->released);
     free(a->site_calls);
     usage_free(&a->usage);
+    ordering_faults_free(&a->faults);
 }

@@ -44,9 +44,12 @@ static void pass_call(const analysis *a, candidate *at)
         at->quiet_since = MAX(at->quiet_since, a->t->ops.items[op].end + a->m->ops[op].children);
 }
 
-static bool is_offered(const analysis *a, uint32_t index)
+static bool is_offered(const analysis *a, const rule *r, uint32_t index)
 {
     const call *c = &a->t->calls.items[index];
+    if (r->correctness)
+        return !(c->flags & CALL_LEFT_OUT) || a->t->scope_is_automatic ||
+               c->kind == CALL_CAPTURE_END;
     return took_effect(c) && !(c->flags & CALL_LEFT_OUT) && index < a->m->recorded_until;
 }
 
@@ -61,7 +64,7 @@ static void apply_rule(analysis *a, const rule *r, bool *claimed)
         at.index = index;
         at.c = &t->calls.items[index];
         at.timed = &a->m->calls[index];
-        if (is_offered(a, index) && !(r->claims && claimed[index])) {
+        if (is_offered(a, r, index) && !(r->claims && claimed[index])) {
             uint32_t *group = &position[group_of(a, r, index)];
             const index_list *so_far = &groups.items[*group].calls;
             at.offenders = (uint32_t)so_far->count;

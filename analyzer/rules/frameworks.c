@@ -4,10 +4,10 @@
 
 #include <string.h>
 
-enum { SCALAR_BYTES = 16, LOOK_BACK = 4 };
+enum { LOOK_BACK = 4 };
 
 /* What the call moves or, for a wait, what it is there for. */
-typedef enum { ANY, UPLOAD, DOWNLOAD, SCALAR } subject;
+typedef enum { ANY, UPLOAD, DOWNLOAD, SCALAR, NEXT_BATCH } subject;
 
 static const struct {
     const char *part; /* of a frame's file or module */
@@ -50,9 +50,10 @@ static const struct {
      "Use CUDA graphs: torch.compile(mode=\"reduce-overhead\"), or torch.cuda.graph() around one "
      "step. They need fixed shapes, so a decoder needs a static cache. A larger batch helps too. "
      "The gain leaves out the one-off cost of compiling or capturing."},
-    {FRAMEWORK_TORCH, &host_bound_rule, ANY, NULL,
-     "If this is the wait for the next batch, give the DataLoader more num_workers, or make each "
-     "sample cheaper. The gain is that of one more worker; enough of them remove the whole pause."},
+    {FRAMEWORK_TORCH, &host_bound_rule, NEXT_BATCH, "having the next batch ready",
+     "If this is the wait for a DataLoader, give it more num_workers, and pin_memory=True, which "
+     "also unpacks the batches in a thread of its own; or make each sample cheaper. The gain "
+     "assumes enough workers to remove the pause."},
     {FRAMEWORK_TORCH, &implicit_sync_rule, ANY, NULL,
      "The caching allocator is handing memory back. Remove torch.cuda.empty_cache() from the loop; "
      "if memory is short, set PYTORCH_CUDA_ALLOC_CONF=expandable_segments:True."},
@@ -131,10 +132,18 @@ static subject subject_of(const model *m, uint32_t index)
     return work == OP_UPLOAD ? UPLOAD : ANY;
 }
 
+bool awaits_batch(const model *m, uint32_t index)
+{
+    return subject_of(m, index) == UPLOAD && subject_of(m, m->calls[index].previous) != UPLOAD &&
+           framework_of_call(m->t, index) == FRAMEWORK_TORCH;
+}
+
 void translate_fix(const analysis *a, finding *f)
 {
     framework owner = framework_of_call(a->t, f->worst);
-    subject about = subject_of(a->m, f->worst);
+    subject about = f->rule == &host_bound_rule && awaits_batch(a->m, f->worst)
+                        ? NEXT_BATCH
+                        : subject_of(a->m, f->worst);
     for (size_t i = 0; owner && i < COUNT_OF(fixes); i++) {
         if (fixes[i].owner != owner || fixes[i].rule != f->rule ||
             (fixes[i].about && fixes[i].about != about))

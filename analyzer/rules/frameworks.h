@@ -14,6 +14,9 @@ typedef enum {
 
 framework framework_of_call(const trace *t, uint32_t index);
 
+/* Whether this is the first upload of a PyTorch step, before which it waits for its data. */
+bool awaits_batch(const model *m, uint32_t index);
+
 /* Rewords a finding's fix, if its call came from a framework. */
 void translate_fix(const analysis *a, finding *f);
 

@@ -84,7 +84,7 @@ static void choose(predictor *p)
     for (uint32_t i = 0; i < a->findings.count; i++) {
         if (a->findings.items[i].rule->explains)
             a->findings.items[i].gain = 0;
-        else
+        else if (!a->findings.items[i].rule->correctness)
             PUSH(p->chosen, i);
     }
     if (p->chosen.count)

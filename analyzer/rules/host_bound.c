@@ -1,3 +1,4 @@
+#include "rules/frameworks.h"
 #include "rules/phrases.h"
 #include "trace/scope.h"
 
@@ -21,7 +22,7 @@ static match match_call(const analysis *a, const candidate *at)
                    .qualifies = starves && regular && at->offenders + 1 >= FEWEST_PAUSES &&
                                 at->latest_async >= at->previous,
                    .held = idle,
-                   .edits = EDIT_PREFETCHED};
+                   .edits = awaits_batch(a->m, at->index) ? EDIT_NO_PAUSE : EDIT_PREFETCHED};
 }
 
 static void describe(const analysis *a, finding *f)
@@ -30,13 +31,16 @@ static void describe(const analysis *a, finding *f)
     bool outlasts_gpu = f->gain != NO_TIME && MAX(f->gain, f->joint_gain) * 2 < f->held;
     relate(f, "before-pause", before);
     f->action = "overlapping the host work before this line with the GPU's";
+    char *range = ranges_at(a->t, a->t->calls.items[f->worst].thread,
+                            a->t->calls.items[f->worst].start - a->m->calls[f->worst].gap / 2);
     f->message = format_string(
-        "Between %s (%s) and this line the host made no CUDA call for %s, and the GPU had nothing "
-        "to "
-        "do. Such pauses left it idle for %s in all.%s",
+        "Between %s (%s) and this line the host made no CUDA call for %s%s%s, and the GPU had "
+        "nothing to do. Such pauses left it idle for %s in all.%s",
         api_name(a->t, before), place_phrase(a->m, before).text,
-        duration_text(a->m->calls[f->worst].gap).text, duration_text(f->held).text,
+        duration_text(a->m->calls[f->worst].gap).text, range ? ", in the NVTX range " : "",
+        range ? range : "", duration_text(f->held).text,
         outlasts_gpu ? " They outlast the GPU's work, so overlap alone cannot hide them." : "");
+    free(range);
     f->fix =
         format_string("Prepare the next input in another thread while the GPU works on this one%s.",
                       outlasts_gpu ? ", and make that work faster or spread it over several threads"

@@ -4,6 +4,7 @@
 #define CUWHY_RULES_RULE_H
 
 #include "model/usage.h"
+#include "rules/races.h"
 
 /* In the order in which they get to claim a call. */
 /* clang-format off */
@@ -11,7 +12,8 @@
     X(launch_blocking) X(blocking_copy) X(pageable_copy) X(default_stream) X(implicit_sync) \
     X(alloc_churn) X(lazy_load) X(host_wait) X(host_callback) X(queue_aliasing) \
     X(queue_full) X(single_stream) X(launch_bound) X(host_bound) X(device_full) \
-    X(copy_engine) X(device_launch)
+    X(copy_engine) X(device_launch) X(unordered_access) X(unrecorded_event) X(capture_escape) \
+    X(stuck)
 /* clang-format on */
 
 typedef enum { SEVERITY_NOTE, SEVERITY_WARNING, SEVERITY_ERROR } severity;
@@ -48,7 +50,8 @@ typedef struct {
 
     nanos gain, joint_gain; /* or NO_TIME */
     index_list needs;       /* findings */
-    bool upper_bound;       /* the gain crosses a collective */
+    bool always_shown;
+    bool upper_bound; /* the gain crosses a collective */
     severity severity;
     confidence confidence;
     const char *action; /* "pinning this buffer"; for a finding with no fix, its headline */
@@ -64,7 +67,8 @@ typedef struct {
     uint32_t *released;                 /* by call: the allocation that it frees */
     uint32_t *site_calls;               /* by site: how many */
     uint32_t first_kernel, last_kernel; /* calls */
-    uint32_t last_collective;           /* a call */
+    ordering_faults faults;
+    uint32_t last_collective; /* a call */
     uint64_t collectives;
     nanos collective_time;
     VECTOR(finding) findings;
@@ -94,8 +98,9 @@ typedef struct {
 struct rule {
     const char *name;
     grouping grouping;
-    bool claims;   /* its calls belong to it alone; others judge streams, pauses or the device */
-    bool explains; /* it has no fix */
+    bool claims;      /* its calls belong to it alone; others judge streams, pauses or the device */
+    bool explains;    /* it has no fix */
+    bool correctness; /* it has no gain, sets its own severity, and sees a warm-up too */
     bool needs_gpu_times;
     void *(*prepare)(const analysis *a); /* optional; the result is passed to free */
     match (*match)(const analysis *a, const candidate *at);

@@ -114,6 +114,7 @@ static void read_meta(loader *l)
                   {"end_ns", &t->end_ns, NULL},
                   {"rank", &t->rank, NULL},
                   {"host", NULL, &t->host},
+                  {"unsupported_rules", NULL, &t->unsupported_rules},
                   {"python_frames", NULL, &t->python},
                   {"dropped_calls", &t->dropped_calls, NULL},
                   {"dropped_gpu_records", &t->dropped_gpu_records, NULL},
@@ -221,6 +222,9 @@ static void read_access(loader *l)
              .allocation = reference(l, ALLOCATIONS, 3),
              .address = (uint64_t)number(l, 4),
              .bytes = (uint64_t)number(l, 5) + (rows ? rows - 1 : 0) * (uint64_t)number(l, 7),
+             .pitch = rows > 1 ? (uint64_t)number(l, 7) : 0,
+             .row_bytes = rows > 1 ? (uint64_t)number(l, 5) : 0,
+             .inside_struct = number(l, 9) != 0,
              .parameter = (uint32_t)limited(l, 8)});
 }
 
@@ -384,9 +388,11 @@ static const struct {
     {"threads", "id, tid", "id", read_thread},
     {"apis", "id, name, kind", "id", read_api},
     {"streams", "id, kind, priority, context", "id", read_stream},
-    {"events", "id, flags", "id", read_event},
+    {"events", "id, CASE WHEN created_by THEN flags ELSE 4 END", "id", read_event},
     {"allocations", "id, address, bytes, memory", "id", read_allocation},
-    {"accesses", "access_set, mode, memory, allocation, address, bytes, rows, pitch, parameter",
+    {"accesses",
+     "access_set, mode, memory, allocation, address, bytes, rows, pitch, parameter, "
+     "parameter_offset",
      "access_set, position", read_access},
     {"modules", "id, path", "id", read_module},
     {"frames", "id, function, file, module, offset, line, language = 'python'", "id", read_frame},

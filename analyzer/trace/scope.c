@@ -128,21 +128,20 @@ static uint32_t innermost_range(const trace *t, uint32_t thread, nanos time)
     return t->ranges.items[low - 1].thread == thread ? enclosing(t, (uint32_t)low - 1, time) : 0;
 }
 
-char *ranges_around(const trace *t, uint32_t index)
+char *ranges_at(const trace *t, uint32_t thread, nanos time)
 {
-    const call *c = &t->calls.items[index];
     /* A helper thread has no ranges of its own, and works for the first thread. */
-    const uint32_t threads[] = {c->thread, 0, 1};
+    const uint32_t threads[] = {thread, 0, 1};
     uint32_t at = 0;
     for (size_t i = 0; !at && i < COUNT_OF(threads); i++)
-        at = innermost_range(t, threads[i], c->start);
+        at = innermost_range(t, threads[i], time);
     char *path = NULL;
     for (int named = 0; at && named < MOST_NAMED_RANGES; named++) {
         char *longer = format_string("%s%s%s", t->range_names.items[t->ranges.items[at].name],
                                      path ? " / " : "", path ? path : "");
         free(path);
         path = longer;
-        at = enclosing(t, t->ranges.items[at].parent, c->start);
+        at = enclosing(t, t->ranges.items[at].parent, time);
     }
     return path;
 }

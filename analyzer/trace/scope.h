@@ -24,7 +24,7 @@ uint32_t window_at(const trace *t, nanos time);
 /* Sorts the NVTX ranges and finds each one's parent. */
 void nest_ranges(trace *t);
 
-/* A new string: the ranges around a call, outermost first, as "step / forward"; or NULL. */
-char *ranges_around(const trace *t, uint32_t index);
+/* A new string: the ranges that a thread was in, outermost first, as "step / forward"; or NULL. */
+char *ranges_at(const trace *t, uint32_t thread, nanos time);
 
 #endif

@@ -1,6 +1,6 @@
 /* A framework spends its first seconds importing, compiling, tuning and loading, and that would
- * outweigh a short run's steady state. Start-up shows as work that is issued from places, or to
- * kernels, never seen before; the steady state is the longest stretch of repeats. */
+ * outweigh a short run's steady state. Start-up shows as code being loaded and as kernels
+ * never seen before; the steady state is the longest stretch of repeats. */
 #include "trace/scope.h"
 
 #include "common/map.h"
@@ -12,6 +12,9 @@ enum {
     REPEATS_BETWEEN_BURSTS = 8,
     BURST = 3
 };
+
+/* A quicker call found its code loaded already. */
+#define SLOW_LOAD MICROSECONDS(30)
 
 static bool runs_python(const trace *t)
 {
@@ -35,7 +38,7 @@ static stretch longest_stretch(const index_list *novelties, size_t work_count)
                novelties->items[last + 1] - novelties->items[last] <= REPEATS_BETWEEN_BURSTS)
             last++;
         /* Early on, even a lone new kernel is part of the warm-up. */
-        if (last - i + 1 >= BURST || novelties->items[last] < work_count / 8 || !i) {
+        if (last - i + 1 >= BURST || novelties->items[last] < work_count / 4 || !i) {
             if (novelties->items[i] - first > best.end - best.first)
                 best = (stretch){first, novelties->items[i]};
             first = novelties->items[last] + 1;
@@ -52,16 +55,19 @@ void keep_steady_state(trace *t)
     index_list work = {0};
     index_list novelties = {0};
     map seen = {0};
+    bool loaded = false;
     EACH_ROW (index, t->calls) {
         const call *c = &t->calls.items[index];
+        loaded |= c->kind == CALL_MODULE_LOAD && c->end - c->start > SLOW_LOAD;
         if (!issues_work(c) || c->flags & CALL_LEFT_OUT)
             continue;
         /* By kernel where there is one: the same loop is often called from a warm-up line first. */
         uint64_t key = c->function
                            ? c->function
                            : hash_mix(c->api, c->op_count ? t->ops.items[c->first_op].kind : 0);
-        if (!map_get(&seen, key))
+        if (loaded || !map_get(&seen, key))
             PUSH(novelties, (uint32_t)work.count);
+        loaded = false;
         map_put(&seen, key, 1);
         PUSH(work, index);
     }
@@ -78,6 +84,7 @@ void keep_steady_state(trace *t)
         if ((before + after) * 20 > during) {
             for (uint32_t index = 0; index < t->calls.count; index++)
                 t->calls.items[index].flags |= index < first || index >= end ? CALL_LEFT_OUT : 0;
+            t->scope_is_automatic = true;
             t->scope = format_string(
                 "the steady state, without %s of start-up and warm-up%s%s; --whole includes them",
                 duration_text(before).text, after > 0 ? " and the last " : "",

@@ -2,6 +2,8 @@
 
 #include "trace/scope.h"
 
+#include <string.h>
+
 /* clang-format off */
 #define TABLES(X) \
     X(calls) X(ops) X(devices) X(contexts) X(threads) X(apis) X(streams) X(events) X(allocations) \
@@ -57,6 +59,7 @@ void trace_finish(trace *t)
     EACH_ROW (op, t->ops)
         saw_gpu |= t->ops.items[op].kind != OP_HOST_FUNCTION;
     t->ops.count = saw_gpu ? t->ops.count : 1;
+    t->from_framework = t->source && !strcmp(t->source, "pytorch");
     sort_operations(t);
     nest_ranges(t);
     EACH (item, t->overheads) {
@@ -85,8 +88,8 @@ void trace_free(trace *t)
         free(item->function);
         free(item->file);
     }
-    char *texts[] = {t->program, t->state,  t->cupti,           t->cupti_detail, t->source,
-                     t->host,    t->python, t->window_ended_by, t->scope};
+    char *texts[] = {t->program, t->state,  t->cupti,           t->cupti_detail,      t->source,
+                     t->host,    t->python, t->window_ended_by, t->unsupported_rules, t->scope};
     for (size_t i = 0; i < COUNT_OF(texts); i++)
         free(texts[i]);
 #define FREE_TABLE(table) free(t->table.items);

@@ -72,9 +72,11 @@ typedef struct {
 
 typedef struct {
     uint64_t address;
-    uint64_t bytes; /* from the first byte to the last; 0 for an argument */
+    uint64_t bytes;            /* from the first byte to the last; 0 for an argument */
+    uint64_t pitch, row_bytes; /* of a 2D range; else 0 */
     uint32_t allocation, parameter;
     uint8_t mode, memory;
+    bool inside_struct;
 } memory_access;
 
 typedef struct {
@@ -126,8 +128,10 @@ typedef struct {
 typedef struct {
     int64_t pid, rank, origin_ns, end_ns, dropped_calls, dropped_gpu_records;
     char *program, *host, *state, *cupti, *cupti_detail, *source, *python;
-    char *window_ended_by; /* the last window, if it was cut short */
-    char *scope;           /* the part that is judged, in words; NULL for all of it */
+    char *unsupported_rules; /* of an imported trace, in words */
+    char *window_ended_by;   /* the last window, if it was cut short */
+    char *scope;             /* the part that is judged, in words; NULL for all of it */
+    bool scope_is_automatic;
     size_t matching_ranges;
     bool from_framework; /* imported from PyTorch's profiler */
     bool may_use_mps;
@@ -142,7 +146,7 @@ typedef struct {
     VECTOR(int64_t) threads;
     VECTOR(api) apis;
     VECTOR(stream) streams;
-    index_list events; /* each one's creation flags */
+    index_list events; /* each one's creation flags; interprocess if its creation was not seen */
     VECTOR(allocation) allocations;
     VECTOR(memory_access) accesses;
     VECTOR(index_range) access_sets;

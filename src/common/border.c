@@ -108,6 +108,8 @@ char *library_of_frame(const frame_names *frame)
     free(function);
     if (thrust || cub)
         return copy_string(thrust ? "Thrust" : "CUB");
+    if (matches("*-packages/*", frame->module))
+        path = frame->module;
     const char *package = path ? strstr(path, "-packages/") : NULL;
     if (package && !matches("*-packages/nvidia/*", path)) {
         package += strlen("-packages/");
