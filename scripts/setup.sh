@@ -40,7 +40,7 @@ install_build_packages() {
     install_missing gcc=gcc g++=g++ make=make autoconf=autoreconf automake=automake \
         pkg-config=pkg-config python3=python3 libsqlite3-dev=sqlite3.pc \
         libjansson-dev=jansson.pc libdw-dev=libdw.pc libunwind8=libunwind.so.8 \
-        libcmocka-dev=cmocka.pc
+        libcmocka-dev=cmocka.pc libyajl-dev=yajl.pc zlib1g-dev=zlib.pc
 }
 
 # Prints the value that configure gave a variable.
