@@ -30,7 +30,7 @@ class Usage(CliTest):
             self.assertEqual(self.cuwhy("help", command).stdout, result.stdout)
 
     def test_the_manual_covers_every_option(self):
-        manual = (harness.SOURCE / "docs" / "usage.md").read_text()
+        manual = "".join(page.read_text() for page in (harness.SOURCE / "docs").glob("*.md"))
         for command in self.commands():
             options = self.cuwhy(command, "--help").stdout.split("Examples:")[0]
             for word in re.findall(r"--[a-z-]+|CUWHY_[A-Z_]+", options):

@@ -1,0 +1,65 @@
+"""`cuwhy diff` on programs recorded before and after their fix."""
+
+import json
+
+import harness
+from gate_support import GateTest, fixture
+
+
+class Diff(GateTest):
+    def as_json(self, *arguments):
+        result = self.cuwhy(*arguments, "--format", "json")
+        self.assertEqual(result.returncode, 0, result.stderr)
+        return json.loads(result.stdout)
+
+    def test_real_and_predicted_gains_agree(self):
+        for name, rules in [("blocking-copy", {"blocking-copy"}), ("alloc-churn", {"alloc-churn"}),
+                            ("hidden-pair", {"pageable-copy", "implicit-sync"})]:
+            pair = fixture(f"{name}-broken"), fixture(f"{name}-fixed")
+            diff = self.as_json("diff", *pair)
+            was, now = (self.as_json("report", path)["traces"][0]["untraced_span_ns"]
+                        for path in pair)
+            self.assertEqual({each["rule"] for each in diff["fixed"]}, rules)
+            self.assertEqual(diff["real_gain_ns"], was - now)
+            self.assertAlmostEqual(diff["predicted_gain_ns"] / (was - now), 1, delta=0.1)
+
+    def test_a_regression(self):
+        said = self.cuwhy("diff", fixture("host-wait-fixed"), fixture("host-wait-broken")).stdout
+        self.assertRegex(said, r"real: .* slower.*\npredicted: nothing")
+        self.assertRegex(said, r"new:\n  host-wait at host-wait\.cu:\d+")
+
+    def test_a_finding_that_became_harmless_has_changed(self):
+        diff = self.as_json("diff", fixture("pool-trim-broken"), fixture("pool-trim-fixed"))
+        self.assertIn(("host-wait", "warning", "note"),
+                      [(each["after"]["rule"], each["before"]["severity"],
+                        each["after"]["severity"]) for each in diff["changed"]])
+
+    def test_shifted_lines_in_a_folder_change_nothing(self):
+        shifted = self.edited("round-trip-broken", "UPDATE frames SET line = line + 2", to="a/t.db")
+        diff = self.as_json("diff", fixture("round-trip-broken"), shifted.parent)
+        self.assertEqual([len(diff[group]) for group in ("fixed", "new", "changed", "unchanged")],
+                         [0, 0, 0, 2])
+        self.assertEqual((diff["real_gain_ns"], diff["predicted_gain_ns"]), (0, None))
+
+    def test_removing_the_first_of_two_like_calls(self):
+        before = fixture("round-trip-broken")
+        first, second = sorted(each["sites"][0]["line"]
+                               for each in self.as_json("report", before)["findings"])
+        after = self.edited("round-trip-broken",
+                            f"UPDATE frames SET line = {second} WHERE line = {first}")
+        self.assertEqual([each["sites"][0]["line"]
+                          for each in self.as_json("diff", before, after)["fixed"]], [first])
+
+    def test_a_run_without_gpu_times(self):
+        said = self.cuwhy("diff", fixture("capture-shared"), fixture("capture-shim-only")).stdout
+        self.assertRegex(said, r"(?s)real: +unknown.*after: without GPU times")
+
+    def test_mistakes(self):
+        trace = fixture("host-wait-fixed")
+        self.assert_refused(self.cuwhy("diff", trace), "needs two")
+        self.assert_refused(self.cuwhy("diff", trace, "absent.db"), "absent.db")
+        self.assert_refused(self.cuwhy("diff", trace, trace, "--format", "html"), "unknown format")
+
+
+if __name__ == "__main__":
+    harness.main()
