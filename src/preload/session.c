@@ -27,7 +27,7 @@ EXPORTED const char *__asan_default_options(void);
 
 static char own_path[PATH_MAX];
 static _Atomic pid_t traced_pid;
-static _Atomic bool started, injected;
+static _Atomic bool started, injected, used_unseen;
 
 /* AddressSanitizer otherwise refuses to run behind a preloaded library. */
 const char *__asan_default_options(void)
@@ -50,11 +50,17 @@ bool session_is_ours(void)
 
 static void open_trace_once(void);
 
+/* With a static runtime and another tool injected, nothing else shows that CUDA was used. It cannot
+ * wait for close_at_exit: dlopen would then run the driver's constructors a second time. */
+__attribute__((destructor)) static void look_for_unseen_use(void)
+{
+    used_unseen = !traced_pid && other_tool(INJECTION_VARIABLE) && driver_has_run();
+}
+
 static void close_at_exit(int status, void *unused)
 {
     (void)status, (void)unused;
-    /* With a static runtime and another tool injected, nothing else shows that CUDA was used. */
-    if (!traced_pid && other_tool(INJECTION_VARIABLE) && driver_has_run()) {
+    if (used_unseen) {
         open_trace_once();
         session_settle();
     }

@@ -34,6 +34,12 @@ static _Atomic uint64_t unloads;
  * Unwinding is the dearest part of a stack, and what lies beyond is not wanted. */
 static _Atomic uint8_t reach[1 << REACH_BITS];
 
+/* libunwind frees a thread's cache after ThreadSanitizer has ended the thread, which crashes. */
+static bool has_thread_sanitizer(void)
+{
+    return dlsym(RTLD_DEFAULT, "__tsan_init");
+}
+
 void load_unwinder(void)
 {
     if (setting_is_off(SETTING_STACKS))
@@ -42,7 +48,7 @@ void load_unwinder(void)
     own_code.low = self.low;
     own_code.high = self.high;
     /* Local, because it also exports _Unwind_* and backtrace. glibc's is ten times slower. */
-    void *library = dlopen("libunwind.so.8", RTLD_NOW | RTLD_LOCAL);
+    void *library = has_thread_sanitizer() ? NULL : dlopen("libunwind.so.8", RTLD_NOW | RTLD_LOCAL);
     unwinder found = library ? (unwinder)dlsym(library, "unw_backtrace") : NULL;
     if (!found)
         dlerror();

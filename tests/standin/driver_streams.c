@@ -7,6 +7,7 @@
 enum { HANDLE_COUNT = 64, GRAPH_NODES = 16, CHANNELS = 8, QUEUE_DEPTH = 1000 };
 
 struct CUgraph_st {
+    CUgraph older;
     size_t count;
     activity nodes[GRAPH_NODES];
 };
@@ -167,12 +168,22 @@ static CUresult destroy_event(CUevent event)
     return event && atomic_exchange(&event->live, false) ? CUDA_SUCCESS : CUDA_ERROR_INVALID_HANDLE;
 }
 
+/* Like the driver, it owns whatever the program does not destroy. */
+static CUgraph new_graph(void)
+{
+    static _Atomic(CUgraph) newest;
+    CUgraph graph = calloc(1, sizeof *graph);
+    if (graph)
+        graph->older = atomic_exchange(&newest, graph);
+    return graph;
+}
+
 static CUresult begin_capture(CUstream handle)
 {
     CUstream stream = find_stream(handle);
     if (!stream || stream->capture || handle == CU_STREAM_LEGACY)
         return CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED;
-    stream->capture = calloc(1, sizeof *stream->capture);
+    stream->capture = new_graph();
     return stream->capture ? CUDA_SUCCESS : CUDA_ERROR_OUT_OF_MEMORY;
 }
 
@@ -188,7 +199,7 @@ static CUresult end_capture(CUstream handle, CUgraph *graph)
 
 static CUresult instantiate(CUgraphExec *executable, CUgraph graph)
 {
-    CUgraph clone = calloc(1, sizeof *clone);
+    CUgraph clone = new_graph();
     *executable = (CUgraphExec)clone;
     for (size_t i = 0; clone && i < graph->count; i++)
         add_node(clone, &graph->nodes[i]);

@@ -72,8 +72,9 @@ class Containers(TracerTest):
         command = [shutil.which("unshare"), "--map-root-user", "--mount", "--pid", "--fork"]
         if not command[0] or subprocess.run([*command, "true"], capture_output=True).returncode:
             self.skipTest("namespaces do not work here")
+        # LeakSanitizer needs the namespace's own /proc.
         return self.record(*command[1:], *arguments, PROGRAMS / self.program, "brief",
-                           program=command[0])
+                           program=command[0], LSAN_OPTIONS="detect_leaks=0")
 
     def test_as_pid_1(self):
         run = self.unshare()

@@ -59,8 +59,9 @@ static void define_stack(uint64_t key, uint64_t callee, uint64_t caller)
 static void pageable_copy_at(uint64_t stack, access_mode mode, int result)
 {
     enter_call(1, CALL_COPY_ASYNC, stack);
-    send_arguments(ARGUMENTS(.stream = 80, .range_count = 1),
-                   &(memory_range){.address = 8, .mode = mode, .memory = MEMORY_PAGEABLE});
+    send_arguments(
+        ARGUMENTS(.stream = 80, .range_count = 1),
+        &(memory_range){.address = 8, .bytes = 8, .mode = mode, .memory = MEMORY_PAGEABLE});
     exit_call(EXIT(.result = result));
 }
 
