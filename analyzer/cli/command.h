@@ -9,6 +9,10 @@
 #define COMMANDS(X) \
     X(run) \
     X(report) \
+    X(export) \
+    X(check) \
+    X(diff) \
+    X(explain) \
     X(doctor)
 
 typedef struct option_row option_row;

@@ -38,6 +38,7 @@ const command report_command = {
                    "whatever it finds.\n",
     .examples = "  cuwhy report cuwhy-app-4711.db\n"
                 "  cuwhy report traces/ --format json -o report.json\n"
+                "  cuwhy report app.db --format html -o report.html\n"
                 "  cuwhy report app.db --all --library 'third_party/*'\n",
     .options = {own_options, report_flags},
     .execute = execute,

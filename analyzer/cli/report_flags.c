@@ -9,7 +9,8 @@ static report_options chosen;
 
 static bool take_format(const option_row *row, const char *value)
 {
-    static const char *const names[] = {[FORMAT_TEXT] = "text", [FORMAT_JSON] = "json"};
+    static const char *const names[] = {
+        [FORMAT_TEXT] = "text", [FORMAT_JSON] = "json", [FORMAT_HTML] = "html"};
     for (size_t i = 0; i < COUNT_OF(names); i++) {
         if (!strcmp(value, names[i])) {
             chosen.format = (report_format)i;
@@ -41,14 +42,14 @@ static bool take_time(const option_row *row, const char *value)
 
 const option_row report_flags[] = {
     {.name = "format",
-     .argument = "text|json",
+     .argument = "text|json|html",
      .help = "the report's form (default: text)",
      .take = take_format},
-    {.name = "all", .help = "show harmless notes too", .take = take_flag, .target = &chosen.all},
     {.name = "streams",
      .help = "list each stream's creator, flags, work and waits",
      .take = take_flag,
      .target = &chosen.streams},
+    {.name = "all", .help = "show harmless notes too", .take = take_flag, .target = &chosen.all},
     {.name = "range",
      .argument = "NAME",
      .help = "judge only the calls made inside these NVTX ranges;\nNAME may be a glob",

@@ -7,6 +7,9 @@
 
 extern const option_row report_flags[];
 
+/* Without the first two, --format and --streams, which only shape a report. */
+#define ANALYSIS_FLAGS (report_flags + 2)
+
 /* What those options chose, with the globs of the environment added. */
 const report_options *chosen_report_options(void);
 

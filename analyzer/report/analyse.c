@@ -2,6 +2,7 @@
 #include "report/document.h"
 
 #include "common/text.h"
+#include "html/html.h"
 #include "trace/file.h"
 
 #include <pthread.h>
@@ -46,6 +47,8 @@ static void analyse_file(batch *b, size_t index)
     model_build(&m, &t, &b->options->border);
     analysis_run(&a, &m);
     b->analyses[index] = describe_analysis(&a, path);
+    if (b->options->format == FORMAT_HTML)
+        add_scene(b->analyses[index], &a, index, SCENE_BYTES / b->files.count, b->options->all);
     analysis_free(&a);
     model_free(&m);
     trace_free(&t);

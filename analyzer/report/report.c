@@ -1,5 +1,6 @@
 #include "report/report.h"
 
+#include "html/html.h"
 #include "report/document.h"
 
 static void drop_private_members(json_t *object)
@@ -27,6 +28,8 @@ char *render_report(const char *const *paths, size_t count, const report_options
             drop_private_members(process);
         json_dumpf(report, out, JSON_INDENT(2));
         fputc('\n', out);
+    } else if (options->format == FORMAT_HTML) {
+        write_html_report(out, report, options);
     } else {
         write_text_report(out, report, options);
     }

@@ -7,7 +7,7 @@
 
 #include <stdbool.h>
 
-typedef enum { FORMAT_TEXT, FORMAT_JSON } report_format;
+typedef enum { FORMAT_TEXT, FORMAT_JSON, FORMAT_HTML } report_format;
 
 typedef struct {
     report_format format;

@@ -1,0 +1,4 @@
+html_tests = tests/html/test_export.py tests/html/test_page.py
+
+TESTS += $(html_tests)
+EXTRA_DIST += $(html_tests) tests/html/browser.py tests/html/html_support.py

@@ -1,0 +1,174 @@
+"""The HTML report, as a user meets it in a browser."""
+
+import json
+import unittest
+
+import harness
+from browser import CHROMIUM, Browser
+from html_support import AWKWARD_NAME, ViewerTest, fixture
+
+PICTURE = "document.getElementById('canvas').toDataURL()"
+VIEW = "[page.timeline.from, page.timeline.to]"
+GPU_SPAN = """(places => Math.max(...places.map(p => p.end)) - Math.min(...places.map(p => p.start)))(
+    page.timeline.view.lanes.filter(lane => lane.kind === ROW_STREAM).flatMap(l => l.places))"""
+
+
+def repeat_the_run(database, times):
+    """Appends copies of all calls and operations, one run after the other."""
+    calls, period = database.execute(
+        "SELECT max(id), max(start_ns + duration_ns) - min(start_ns) + 1000000 FROM call_log"
+    ).fetchone()
+    changed = {"start_ns": f"start_ns + n * {period}", "call": f"call + n * {calls}"}
+    for table in "call_log", "operation_log":
+        last, = database.execute(f"SELECT max(id) FROM {table}").fetchone()
+        changed["id"] = f"id + n * {last}"
+        columns = [changed.get(row[1], row[1])
+                   for row in database.execute(f"PRAGMA table_info({table})")]
+        database.execute(
+            f"INSERT INTO {table} WITH RECURSIVE laps(n) AS "
+            f"(SELECT 1 UNION ALL SELECT n + 1 FROM laps WHERE n < {times - 1}) "
+            f"SELECT {', '.join(columns)} FROM laps CROSS JOIN {table}")
+
+
+@unittest.skipUnless(CHROMIUM, "chromium is not on PATH")
+class Page(ViewerTest):
+    @classmethod
+    def setUpClass(cls):
+        cls.browser = Browser()
+        cls.addClassCleanup(cls.browser.close)
+
+    def open(self, *arguments, theme="light"):
+        self.path = self.scratch / "report.html"
+        self.cuwhy("report", "--format", "html", "-o", self.path, *arguments)
+        self.browser.open(self.path, theme)
+        return self.browser
+
+    def tearDown(self):
+        self.browser.value("0")
+        self.assertEqual(self.browser.seen("Runtime.exceptionThrown", "Log.entryAdded"), [])
+        requested = {r["request"]["url"] for r in self.browser.seen("Network.requestWillBeSent")}
+        self.assertEqual(requested, {self.path.as_uri()})
+
+    def tab_to(self, element_id):
+        for _ in range(20):
+            self.browser.press("Tab")
+            if self.browser.value("document.activeElement.id") == element_id:
+                return
+        self.fail(f"Tab never reaches {element_id}")
+
+    def test_verdict_finding_source_and_stack(self):
+        source = self.scratch / "app.cu"
+        top = self.findings(fixture("blocking-copy-broken"))[0]
+        cause = top["sites"][0]
+        source.write_text("\n" * (cause["line"] - 1) + "cudaMemcpy(a, b, n < m);\n")
+        with self.editing("blocking-copy-broken") as database:
+            database.execute("UPDATE frames SET file = ? WHERE file = ?",
+                             [str(source), cause["file"]])
+        page = self.open(self.copy)
+        self.assertIn("With the fixes: about", page.text("verdict"))
+        self.assertTrue(page.text("findings").startswith("warning · blocking-copy"))
+        self.assertIn(top["fix"], page.text("detail"))
+        self.assertIn("cudaMemcpy(a, b, n < m);", page.text("detail"))
+        self.assertIn(f"app.cu:{cause['line']}  {cause['function']}", page.text("detail"))
+
+        source.write_text("unrelated\n" * 1000)
+        self.assertNotIn("unrelated", self.open(self.copy).text("detail"))
+
+    def test_a_finding_is_zoomed_to_with_its_chain(self):
+        page = self.open(fixture("blocking-copy-broken"))
+        self.assertRegex(page.text("detail"), r"(?s)Cause: cudaMemcpy at .*Held up: .* in stream")
+        start, end = page.value(VIEW)
+        for place in page.value("page.timeline.steps.map(b => page.timeline.view.places.get(b))"):
+            self.assertTrue(start <= place["start"] <= place["end"] <= end)
+        page.press("0")
+        whole = page.value(VIEW)
+        self.assertGreater(whole[1] - whole[0], 2 * (end - start))
+
+    def test_the_prediction_shows_the_reported_gain(self):
+        trace = fixture("default-stream-broken")
+        page = self.open(trace)
+        before, picture = page.value(GPU_SPAN), page.value(PICTURE)
+        self.tab_to("after")
+        page.press(" ")
+        self.assertIn("Predicted", page.text("showing"))
+        self.assertAlmostEqual(before - page.value(GPU_SPAN), self.findings(trace)[0]["gain_ns"],
+                               delta=before / 10)
+        self.assertNotEqual(page.value(PICTURE), picture)
+        page.press("p")
+        self.assertEqual(page.value(PICTURE), picture)
+
+    def test_hovering_tells_why_an_operation_started(self):
+        page = self.open(fixture("default-stream-broken"))
+        page.hover(*page.value("""(t => {
+            const place = t.view.places.get(t.steps[t.steps.length - 1]);
+            const box = t.canvas.getBoundingClientRect();
+            return [box.left + t.x((place.start + place.end) / 2), box.top + t.y(place.lane) + 12];
+        })(page.timeline)"""))
+        self.assertRegex(page.text("tip"), "It started .* the default stream’s fence")
+
+    def test_keyboard(self):
+        page = self.open(fixture("blocking-copy-broken"), "--all")
+        self.tab_to("canvas")
+        tips = []
+        for key in "ArrowRight", "c", "ArrowUp", "ArrowLeft":
+            page.press(key)
+            tips.append(page.text("tip"))
+        self.assertEqual(len(set(tips) - {""}), 4, tips)
+        page.press("Escape")
+        self.assertEqual(page.text("tip"), "")
+        start, end = page.value(VIEW)
+        page.press("w")
+        closer = page.value(VIEW)
+        self.assertTrue(start < closer[0] < closer[1] < end)
+        page.press("d")
+        self.assertGreater(page.value(VIEW)[0], closer[0])
+        first = page.text("detail")
+        page.press("j")
+        self.assertNotEqual(page.text("detail"), first)
+        page.press("k")
+        self.assertEqual(page.text("detail"), first)
+
+    def test_themes(self):
+        corner = "document.getElementById('canvas').getContext('2d').getImageData(1, 1, 1, 1).data[0]"
+        self.assertGreater(self.open(fixture("host-wait-broken")).value(corner), 200)
+        page = self.open(fixture("host-wait-broken"), theme="dark")
+        self.assertLess(page.value(corner), 50)
+        self.tab_to("theme")
+        page.press("Enter")
+        self.assertGreater(page.value(corner), 200)
+
+    def test_names_stay_text(self):
+        page = self.open(self.awkward_trace())
+        self.assertIn(AWKWARD_NAME, page.value("page.scene.bars.map(bar => bar.name)"))
+        self.assertIn("<img src=x>", page.text("subject"))
+        self.assertEqual(page.value("document.images.length"), 0)
+
+    def test_several_traces_are_shown_one_at_a_time(self):
+        page = self.open(fixture("good-pipeline-fixed"), fixture("default-stream-broken"))
+        self.assertIn("default-stream-broken.db", page.text("subject"))
+        self.tab_to("process")
+        page.value("(page.picker.selectedIndex = 0, page.picker.dispatchEvent(new Event('change')))")
+        self.assertIn("good-pipeline-fixed.db", page.text("subject"))
+        self.assertIn("does not mark", page.text("showing"))
+
+    def test_traces_without_gpu_times_or_calls(self):
+        self.assertIn("no GPU times", self.open(fixture("capture-shim-only")).text("verdict"))
+        with self.editing("host-wait-fixed") as database:
+            database.executescript("DELETE FROM call_log; DELETE FROM operation_log")
+        self.assertIn("0 CUDA calls", self.open(self.copy).text("verdict"))
+
+    def test_a_long_run_stays_small_and_accounts_for_everything(self):
+        with self.editing("launch-bound-broken") as database:
+            repeat_the_run(database, 40)
+        report = json.loads(self.cuwhy("report", "--format", "json", self.copy).stdout)
+        recorded = sum(report["traces"][0][key] for key in ("calls", "kernels", "copies"))
+        page = self.open(self.copy)
+        self.assertLess(self.path.stat().st_size, 10_000_000)
+        self.assertIn("shown one by one", page.text("coarse"))
+        self.assertIn("Cause: ", page.text("detail"))
+        self.assertEqual(page.value("page.timeline.view.lanes.flatMap(lane => lane.places)"
+                                    ".reduce((sum, place) => sum + place.count, 0)"), recorded)
+
+
+if __name__ == "__main__":
+    harness.main()
