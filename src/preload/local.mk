@@ -34,6 +34,7 @@ lib_libcuwhy_so_SOURCES = \
 	src/preload/session.c src/preload/session.h \
 	src/preload/shim.c \
 	src/preload/stack.c src/preload/stack.h \
+	src/preload/unwind_cache.c src/preload/unwind_cache.h \
 	src/preload/threads.c src/preload/threads.h \
 	src/preload/window.c src/preload/window.h \
 	src/preload/driver.def src/preload/runtime.def

@@ -7,14 +7,13 @@
 #include "preload/producer.h"
 #include "preload/python/frames.h"
 #include "preload/sent.h"
+#include "preload/unwind_cache.h"
 
 #include <dlfcn.h>
 #include <execinfo.h>
 #include <string.h>
 
 enum { MAX_DEPTH = 128, MAX_HIDDEN = 16, REACH_BITS = 12 };
-
-typedef int (*unwinder)(void **addresses, int capacity);
 
 typedef struct {
     uint64_t addresses[MAX_DEPTH + MAX_PYTHON_DEPTH]; /* with room for the record's Python keys */
@@ -122,12 +121,10 @@ static uint64_t define_stack(native_stack *stack, const python_stack *script, ui
 
 /* Keeps the frames inside the first that is in `boundary`. Returns the limit that reaches that
  * one, or 0 if this limit did not. */
-static int capture_native(native_stack *stack, int limit, address_span boundary)
+static int capture_native(native_stack *stack, int limit, address_span boundary, uint64_t site)
 {
     void *frames[MAX_DEPTH + MAX_HIDDEN];
-    hold_off_fork();
-    int count = unwind(frames, limit);
-    allow_fork();
+    int count = unwind_cached(unwind, frames, limit, site);
 
     address_span own = {own_code.low, own_code.high}, cupti = {cupti_code.low, cupti_code.high};
     uint64_t hash = KEY_STACK;
@@ -149,9 +146,10 @@ static void capture_inside_python(native_stack *stack, const interpreter *python
 {
     _Atomic uint8_t *known = &reach[site >> (64 - REACH_BITS)];
     int limit = atomic_load_explicit(known, memory_order_relaxed);
-    if (limit && (capture_native(stack, limit, python->binary) || limit == MAX_DEPTH + MAX_HIDDEN))
+    if (limit &&
+        (capture_native(stack, limit, python->binary, site) || limit == MAX_DEPTH + MAX_HIDDEN))
         return;
-    limit = capture_native(stack, MAX_DEPTH + MAX_HIDDEN, python->binary);
+    limit = capture_native(stack, MAX_DEPTH + MAX_HIDDEN, python->binary, site);
     atomic_store_explicit(known, limit ? limit : MAX_DEPTH + MAX_HIDDEN, memory_order_relaxed);
 }
 
@@ -161,7 +159,7 @@ static uint64_t capture(const interpreter *python, native_stack *stack, python_s
     if (python && capture_python_frames(python, script))
         capture_inside_python(stack, python, script->frames[0].key);
     else
-        capture_native(stack, MAX_DEPTH + MAX_HIDDEN, (address_span){0, 0});
+        capture_native(stack, MAX_DEPTH + MAX_HIDDEN, (address_span){0, 0}, 0);
     uint64_t hash = stack->hash;
     for (uint32_t i = 0; i < script->depth; i++)
         hash = mix(hash, script->frames[i].key);

@@ -131,3 +131,12 @@ tests_tracer_other_tool_so_CPPFLAGS = $(STANDIN_PREPROCESS)
 tests_tracer_other_tool_so_CFLAGS = $(TRACED_COMPILE)
 tests_tracer_other_tool_so_LDFLAGS = -shared
 endif
+
+if HAVE_CMOCKA
+check_PROGRAMS += tests/tracer/test_unwind_cache
+TESTS += tests/tracer/test_unwind_cache
+tests_tracer_test_unwind_cache_SOURCES = tests/tracer/test_unwind_cache.c \
+	src/preload/basics.c src/preload/fork_guard.c src/preload/unwind_cache.c
+tests_tracer_test_unwind_cache_CPPFLAGS = $(AM_CPPFLAGS) $(CMOCKA_CFLAGS)
+tests_tracer_test_unwind_cache_LDADD = $(CMOCKA_LIBS)
+endif
