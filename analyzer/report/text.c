@@ -162,6 +162,19 @@ static void write_processes(FILE *out, const json_t *processes, int64_t warnings
         fprintf(out, "And %zu more processes: --all shows each.\n\n", left_out);
 }
 
+enum { WRONG_RESULTS, WARNINGS, NOTES, SECTIONS };
+
+/* The ranking puts whatever has no gain last, which would bury a possible race among the notes. */
+static int section_of(const json_t *item)
+{
+    int64_t level = number_of(item, "_severity");
+    if (level == SEVERITY_WARNING)
+        return WARNINGS;
+    bool may_be_wrong =
+        flag_of(item, "shown") && flag_of(item, "_explains") && time_of(item, "gain_ns") == NO_TIME;
+    return level == SEVERITY_ERROR || may_be_wrong ? WRONG_RESULTS : NOTES;
+}
+
 void write_text_report(FILE *out, const json_t *report, const report_options *options)
 {
     const json_t *processes = json_object_get(report, "traces");
@@ -175,10 +188,9 @@ void write_text_report(FILE *out, const json_t *report, const report_options *op
         errors += number_of(item, "_severity") == SEVERITY_ERROR;
     }
     write_processes(out, processes, warnings, options);
-    /* Warnings first: one of unknown worth ranks last, and should not sit among the notes. */
-    for (int notes = 0; notes < 2; notes++) {
+    for (int section = 0; section < SECTIONS; section++) {
         EACH_JSON (item, findings) {
-            if ((number_of(item, "_severity") == SEVERITY_NOTE) != notes)
+            if (section_of(item) != section)
                 continue;
             if (!options->all && !flag_of(item, "shown")) {
                 hidden++;

@@ -21,7 +21,8 @@ static bool may_be_running(const model *m, uint32_t index, uint32_t waiter)
 {
     const call *c = &m->t->calls.items[index];
     return index != waiter && issues_work(c) && c->returned && !c->op_count &&
-           !m->calls[index].settled_by && c->context == m->t->calls.items[waiter].context;
+           !m->calls[index].settled_by &&
+           (c->context == m->t->calls.items[waiter].context || !m->t->calls.items[waiter].context);
 }
 
 /* A wait for a stream or event covers only what leads to it, unless a kernel's first launch is

@@ -120,10 +120,21 @@ char *library_of_frame(const frame_names *frame)
     return copy_string(path ? base_name(path) : "a library");
 }
 
-/* nvcc gives each kernel a host function of the same name, which only calls the launch stub. */
+/* nvcc gives each kernel a host function of the same name, which only calls the launch stub. It is
+ * told by that name, since a tail call leaves it out of the stack. */
 static bool is_launch_wrapper(const frame_names *frame, const frame_names *callee)
 {
-    return frame->function && matches("*__device_stub_*", callee->function);
+    if (!frame->function || !matches("*__device_stub_*", callee->function))
+        return false;
+    char *qualified = short_function_name(frame->function);
+    const char *name = strrchr(qualified, ':') ? strrchr(qualified, ':') + 1 : qualified;
+    char *mangled = format_string("%zu%s", strlen(name), name);
+    char *plain = format_string("*__device_stub_*%s[<(]*", name);
+    bool same = strstr(callee->function, mangled) || matches(plain, callee->function);
+    free(plain);
+    free(mangled);
+    free(qualified);
+    return same;
 }
 
 size_t blamed_frame(const code_border *border, const frame_names *frames, size_t count)

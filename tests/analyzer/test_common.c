@@ -99,6 +99,14 @@ TEST(the_innermost_frame_of_the_users_is_blamed)
                       "torch");
 }
 
+TEST(the_caller_is_blamed_where_a_tail_call_hides_the_stub)
+{
+    const frame_names launch[] = {{"__device_stub__Z4blurPf(float*)", "/app/a.cu", "/app/app"},
+                                  {"step()", "/app/b.cu", "/app/app"},
+                                  {"main", "/app/b.cu", "/app/app"}};
+    assert_int_equal(blamed_frame(&(code_border){0}, launch, COUNT_OF(launch)), 1);
+}
+
 TEST(a_kernels_host_stub_is_not_blamed)
 {
     const frame_names launch[] = {{"__device_stub__Z4blurPf(float*)", "/app/a.cu", "/app/app"},
@@ -126,13 +134,15 @@ TEST(globs_move_the_border)
 
 int main(void)
 {
-    const struct CMUnitTest tests[] = {cmocka_unit_test(map_agrees_with_an_array),
-                                       cmocka_unit_test(text_hashes_never_change),
-                                       cmocka_unit_test(figures_have_two_or_three_digits),
-                                       cmocka_unit_test(printable_spells_out_all_but_text),
-                                       cmocka_unit_test(function_names_lose_their_decoration),
-                                       cmocka_unit_test(the_innermost_frame_of_the_users_is_blamed),
-                                       cmocka_unit_test(a_kernels_host_stub_is_not_blamed),
-                                       cmocka_unit_test(globs_move_the_border)};
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(map_agrees_with_an_array),
+        cmocka_unit_test(text_hashes_never_change),
+        cmocka_unit_test(figures_have_two_or_three_digits),
+        cmocka_unit_test(printable_spells_out_all_but_text),
+        cmocka_unit_test(function_names_lose_their_decoration),
+        cmocka_unit_test(the_innermost_frame_of_the_users_is_blamed),
+        cmocka_unit_test(a_kernels_host_stub_is_not_blamed),
+        cmocka_unit_test(the_caller_is_blamed_where_a_tail_call_hides_the_stub),
+        cmocka_unit_test(globs_move_the_border)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
