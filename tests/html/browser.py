@@ -15,7 +15,7 @@ FLAGS = [
     "--headless", "--disable-gpu", "--disable-quic", "--no-first-run", "--disable-sync",
     "--disable-background-networking", "--disable-component-update", "--remote-debugging-pipe",
 ]
-KEY_CODES = {"Tab": 9, "Enter": 13, " ": 32}
+KEY_CODES = {"Tab": 9, "Enter": 13, " ": 32, "ArrowUp": 38}
 PATIENCE_S = 120
 
 

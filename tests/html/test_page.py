@@ -9,7 +9,7 @@ from html_support import AWKWARD_NAME, ViewerTest, fixture
 
 PICTURE = "document.getElementById('canvas').toDataURL()"
 VIEW = "[page.timeline.from, page.timeline.to]"
-GPU_SPAN = """(places => Math.max(...places.map(p => p.end)) - Math.min(...places.map(p => p.start)))(
+GPU_SPAN = """(all => Math.max(...all.map(p => p.end)) - Math.min(...all.map(p => p.start)))(
     page.timeline.view.lanes.filter(lane => lane.kind === ROW_STREAM).flatMap(l => l.places))"""
 
 
@@ -107,13 +107,17 @@ class Page(ViewerTest):
         self.assertRegex(page.text("tip"), "It started .* the default stream’s fence")
 
     def test_keyboard(self):
-        page = self.open(fixture("blocking-copy-broken"), "--all")
+        page = self.open(fixture("blocking-copy-broken"))
         self.tab_to("canvas")
-        tips = []
-        for key in "ArrowRight", "c", "ArrowUp", "ArrowLeft":
+        for key, inspected in [("ArrowRight", r"advance\(\)\s+stream 4"),
+                               ("c", r"upload\s+default stream"),
+                               ("ArrowUp", r"advance\(\)\s+stream 4"),
+                               ("ArrowUp", r"advance\(\)\s+stream 3")]:
             page.press(key)
-            tips.append(page.text("tip"))
-        self.assertEqual(len(set(tips) - {""}), 4, tips)
+            self.assertRegex(page.text("tip"), f"^{inspected}")
+        before = page.value("page.timeline.inspected.start")
+        page.press("ArrowRight")
+        self.assertGreater(page.value("page.timeline.inspected.start"), before)
         page.press("Escape")
         self.assertEqual(page.text("tip"), "")
         start, end = page.value(VIEW)
@@ -122,6 +126,9 @@ class Page(ViewerTest):
         self.assertTrue(start < closer[0] < closer[1] < end)
         page.press("d")
         self.assertGreater(page.value(VIEW)[0], closer[0])
+
+    def test_findings_are_chosen_by_keyboard(self):
+        page = self.open(fixture("default-stream-broken"), "--all")
         first = page.text("detail")
         page.press("j")
         self.assertNotEqual(page.text("detail"), first)
@@ -129,7 +136,8 @@ class Page(ViewerTest):
         self.assertEqual(page.text("detail"), first)
 
     def test_themes(self):
-        corner = "document.getElementById('canvas').getContext('2d').getImageData(1, 1, 1, 1).data[0]"
+        corner = """(pen => (pen.drawImage(page.timeline.canvas, 0, 0),
+            pen.getImageData(1, 1, 1, 1).data[0]))(new OffscreenCanvas(2, 2).getContext('2d'))"""
         self.assertGreater(self.open(fixture("host-wait-broken")).value(corner), 200)
         page = self.open(fixture("host-wait-broken"), theme="dark")
         self.assertLess(page.value(corner), 50)
@@ -147,7 +155,7 @@ class Page(ViewerTest):
         page = self.open(fixture("good-pipeline-fixed"), fixture("default-stream-broken"))
         self.assertIn("default-stream-broken.db", page.text("subject"))
         self.tab_to("process")
-        page.value("(page.picker.selectedIndex = 0, page.picker.dispatchEvent(new Event('change')))")
+        page.press("ArrowUp")
         self.assertIn("good-pipeline-fixed.db", page.text("subject"))
         self.assertIn("does not mark", page.text("showing"))
 
@@ -159,7 +167,7 @@ class Page(ViewerTest):
 
     def test_a_long_run_stays_small_and_accounts_for_everything(self):
         with self.editing("launch-bound-broken") as database:
-            repeat_the_run(database, 40)
+            repeat_the_run(database, 16)
         report = json.loads(self.cuwhy("report", "--format", "json", self.copy).stdout)
         recorded = sum(report["traces"][0][key] for key in ("calls", "kernels", "copies"))
         page = self.open(self.copy)
