@@ -76,9 +76,13 @@ analyzer_libanalyzer_a_SOURCES = \
 	analyzer/rules/stuck.c \
 	analyzer/rules/unordered_access.c \
 	analyzer/rules/unrecorded_event.c \
+	analyzer/trace/bulk.c \
+	analyzer/trace/bulk.h \
 	analyzer/trace/file.c \
 	analyzer/trace/file.h \
 	analyzer/trace/load.c \
+	analyzer/trace/load_parts.c \
+	analyzer/trace/loader.h \
 	analyzer/trace/scope.c \
 	analyzer/trace/scope.h \
 	analyzer/trace/sites.c \

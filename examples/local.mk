@@ -23,6 +23,7 @@ EXTRA_DIST += $(EXAMPLES:=.cu) $(example_headers) examples/miniarray.cu examples
 	examples/examples.json examples/example_checks.py examples/example_runs.py \
 	examples/record.py examples/README.md bench/accuracy.py bench/measure.py bench/nsight.py \
 	bench/cost.py bench/cost_runs.py bench/cupti_only.c bench/storm.cu bench/torch_steps.py \
+	bench/scale.py \
 	bench/turns.py examples/python/cupy_pipeline.py examples/python/generate.py \
 	examples/python/train.py $(ordering_examples:=.cu) examples/ordering/cases.cuh \
 	examples/ordering/cases.json examples/ordering/other_module.cu examples/ordering/prefetch.py \

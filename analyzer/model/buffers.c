@@ -226,7 +226,7 @@ static bool has_own_stream(const trace *t, uint32_t index)
 static void find_homes(model *m)
 {
     const trace *t = m->t;
-    uint32_t *consumer = NEW_ARRAY(uint32_t, t->calls.count);
+    uint32_t *consumer = NEW_LARGE_ARRAY(uint32_t, t->calls.count);
     EACH (pair, m->conflicts) {
         uint32_t from = has_own_stream(t, pair->earlier) ? t->calls.items[pair->earlier].stream
                                                          : m->home[pair->earlier];
@@ -276,12 +276,13 @@ void find_conflicts(model *m)
                  .buffers = NEW_ARRAY(buffer, t->allocations.count),
                  .streams = NEW_ARRAY(stream_history, t->streams.count),
                  .last_legacy = NEW_ARRAY(uint32_t, t->contexts.count),
-                 .paired_with = NEW_ARRAY(uint32_t, t->calls.count),
-                 .first_conflict = NEW_ARRAY(size_t, t->calls.count),
-                 .searched_in = NEW_ARRAY(uint32_t, t->calls.count),
+                 .paired_with = NEW_LARGE_ARRAY(uint32_t, t->calls.count),
+                 .first_conflict = NEW_LARGE_ARRAY(size_t, t->calls.count),
+                 .searched_in = NEW_LARGE_ARRAY(uint32_t, t->calls.count),
                  .steps = FIRST_STEPS};
-    m->home = NEW_ARRAY(uint32_t, t->calls.count);
-    m->lane = NEW_ARRAY(uint8_t, t->calls.count);
+    m->home = NEW_LARGE_ARRAY(uint32_t, t->calls.count);
+    m->lane = NEW_LARGE_ARRAY(uint8_t, t->calls.count);
+    RESERVE(m->conflicts, t->calls.count);
     footprints_build(&k.extents, t);
     EACH_ROW (index, t->calls)
         track_call(&k, index);

@@ -18,6 +18,39 @@ typedef struct {
 
 /* With no plan, the costs are those of the traced run. */
 call_cost cost_of_call(const model *m, const edit_set *plan, uint32_t index);
-op_cost cost_of_op(const model *m, const edit_set *plan, uint32_t op);
+
+#define GRAPH_NODE_DELAY 300
+#define COPY_LATENCY MICROSECONDS(2)
+
+/* Inline, since each step of a replay wants only a part of it. */
+__attribute__((always_inline)) static inline op_cost cost_of_op(const model *m,
+                                                                const edit_set *plan, uint32_t op)
+{
+    const operation *o = &m->t->ops.items[op];
+    const op_model *timed = &m->ops[op];
+    op_cost cost = {timed->body,       timed->tail, timed->end - o->end, timed->issue_delay,
+                    timed->edge_delay, timed->lag,  timed->pool};
+    /* The turn-around between two users of a pool keeps it busy too. */
+    if (timed->release == EDGE_ENGINE || timed->release == EDGE_CAPACITY)
+        cost.body += timed->release == EDGE_ENGINE ? timed->lag : MIN(timed->lag, CLOCK_TOLERANCE);
+    edit_set edits = plan ? plan[o->call] : 0;
+    if (edits & EDIT_PINNED && o->host_memory == MEMORY_PAGEABLE &&
+        (o->kind == OP_UPLOAD || o->kind == OP_DOWNLOAD)) {
+        link_speed speed =
+            m->pinned_speed[device_of_stream(m->t, o->stream)][o->kind == OP_DOWNLOAD];
+        cost.body = MIN(cost.body, COPY_LATENCY + (nanos)((double)o->bytes / speed.bytes_per_ns));
+    }
+    if (edits & (EDIT_ASYNC | EDIT_PINNED | EDIT_PRELOADED | EDIT_REMOVED)) {
+        cost.issue_delay = m->usual_issue_delay;
+        cost.release_delay = MIN(cost.release_delay, CLOCK_TOLERANCE);
+    }
+    if (edits & EDIT_OFF_STREAM)
+        cost.pool = 0;
+    if (edits & EDIT_GRAPHED) {
+        cost.issue_delay = 0;
+        cost.edge_delay = cost.release_delay = GRAPH_NODE_DELAY;
+    }
+    return cost;
+}
 
 #endif

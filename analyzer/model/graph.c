@@ -45,6 +45,8 @@ typedef struct {
     uint32_t *carried_event; /* by thread: what its next work waits for in place of the host */
     uint32_t *latest_stream; /* by thread */
     map queue_tails;
+    uint64_t latest_queue; /* its tail is kept here and not in the map */
+    uint32_t latest_tail;
     map value_writes; /* address and value, to the node that wrote it last */
     uint32_t queue_ranks;
     size_t next_conflict;
@@ -149,8 +151,13 @@ static void follow_queue(builder *b, uint32_t index, uint32_t op, uint32_t strea
     if (edits_of(b, index) & EDIT_MORE_QUEUES && o->kind == OP_KERNEL)
         queue = (uint64_t)1 << 31 | s->queue_rank % MOST_QUEUES;
     uint64_t key = (uint64_t)s->context << 32 | queue;
-    uint32_t ahead = (uint32_t)map_get(&b->queue_tails, key);
-    map_put(&b->queue_tails, key, op);
+    if (key != b->latest_queue) {
+        map_put(&b->queue_tails, b->latest_queue, b->latest_tail);
+        b->latest_queue = key;
+        b->latest_tail = (uint32_t)map_get(&b->queue_tails, key);
+    }
+    uint32_t ahead = b->latest_tail;
+    b->latest_tail = op;
     const operation *other = &b->t->ops.items[ahead];
     if (ahead && other->stream != o->stream && other->start <= o->start)
         add_edge(b->g, b->g->node_of_op[ahead], EDGE_QUEUE);
@@ -366,12 +373,13 @@ static void add_call(builder *b, uint32_t index)
 void graph_build(graph *g, const model *m, const edit_set *plan)
 {
     const trace *t = m->t;
-    *g = (graph){.node_of_op = NEW_ARRAY(uint32_t, t->ops.count),
-                 .work_node = NEW_ARRAY(uint32_t, t->calls.count),
-                 .wait_node = NEW_ARRAY(uint32_t, t->calls.count)};
+    *g = (graph){.node_of_op = NEW_LARGE_ARRAY(uint32_t, t->ops.count),
+                 .work_node = NEW_LARGE_ARRAY(uint32_t, t->calls.count),
+                 .wait_node = NEW_LARGE_ARRAY(uint32_t, t->calls.count)};
+    RESERVE(g->nodes, t->calls.count + t->ops.count);
+    RESERVE(g->edges, t->calls.count + t->ops.count);
     PUSH(g->nodes, (node){0});
     PUSH(g->nodes, (node){0});
-    g->edges.items = vector_grow(NULL, &g->edges.capacity, sizeof(edge));
     builder b = {.g = g,
                  .m = m,
                  .t = t,

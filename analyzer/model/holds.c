@@ -19,6 +19,7 @@ typedef struct {
     nanos *next_start; /* by call: the earliest start of its own and all later work */
     nanos *load_time;  /* by call */
     bool *queue_full;  /* by call */
+    bool any_queue_full;
     int64_t *evidence; /* by site: drains seen, less drains contradicted */
     map channel_lists; /* context and channel, to an index into queues */
     VECTOR(index_list) queues;
@@ -130,12 +131,15 @@ static void enqueue(finder *f, const call *c, uint32_t op)
     f->busy_until[c->context] = MAX(f->busy_until[c->context], o->end);
     uint64_t key =
         o->channel < 0 ? c->stream : ((uint64_t)c->context + 1) << 32 | (uint32_t)o->channel;
-    if (!map_get(&f->channel_lists, key)) {
-        map_put(&f->channel_lists, key, f->queues.count);
+    uint32_t queue = (uint32_t)map_get(&f->channel_lists, key);
+    if (!queue) {
+        queue = (uint32_t)f->queues.count;
+        map_put(&f->channel_lists, key, queue);
         PUSH(f->queues, (index_list){0});
     }
-    f->queue_of_stream[c->stream] = (uint32_t)map_get(&f->channel_lists, key);
-    PUSH(f->queues.items[f->queue_of_stream[c->stream]], op);
+    f->queue_of_stream[c->stream] = queue;
+    if (f->any_queue_full)
+        PUSH(f->queues.items[queue], op);
 }
 
 static void read_overheads(finder *f)
@@ -149,6 +153,7 @@ static void read_overheads(finder *f)
             f->load_time[item->call] = MAX(f->load_time[item->call], item->end - item->start);
         }
         f->queue_full[item->call] |= item->kind == OVERHEAD_QUEUE_FULL;
+        f->any_queue_full |= item->kind == OVERHEAD_QUEUE_FULL;
     }
     nanos *earliest = NEW_ARRAY(nanos, t->contexts.count);
     for (size_t context = 0; context < t->contexts.count; context++) {
@@ -169,9 +174,9 @@ void find_holds(model *m)
     const trace *t = m->t;
     finder f = {.m = m,
                 .busy_until = NEW_ARRAY(nanos, t->contexts.count),
-                .next_start = NEW_ARRAY(nanos, t->calls.count),
-                .load_time = NEW_ARRAY(nanos, t->calls.count),
-                .queue_full = NEW_ARRAY(bool, t->calls.count),
+                .next_start = NEW_LARGE_ARRAY(nanos, t->calls.count),
+                .load_time = NEW_LARGE_ARRAY(nanos, t->calls.count),
+                .queue_full = NEW_LARGE_ARRAY(bool, t->calls.count),
                 .evidence = NEW_ARRAY(int64_t, m->sites.sites.count),
                 .queue_of_stream = NEW_ARRAY(uint32_t, t->streams.count)};
     PUSH(f.queues, (index_list){0});

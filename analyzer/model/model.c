@@ -108,6 +108,7 @@ static void order_operations(model *m)
 {
     const trace *t = m->t;
     bool sorted = true;
+    RESERVE(m->by_start, t->ops.count);
     EACH_ROW (op, t->ops) {
         const operation *o = &t->ops.items[op];
         PUSH(m->by_start, op);
@@ -140,7 +141,7 @@ static void order_calls(model *m)
             works[c->stream] = true;
         }
     }
-    if (!m->by_start.count && m->first_work) {
+    if (t->ops.count == 1 && m->first_work) {
         m->first_start = t->calls.items[m->first_work].start;
         m->last_end = m->first_start;
         for (uint32_t index = m->first_work; index < t->calls.count; index++)
@@ -164,27 +165,55 @@ static void find_holes(model *m)
     }
 }
 
-void model_build(model *m, const trace *t, const code_border *border)
+typedef struct {
+    model *m;
+    const code_border *border;
+} construction;
+
+/* The device's side needs nothing from the host's. */
+static void model_one_side(void *shared, size_t side)
 {
-    *m = (model){.t = t,
-                 .calls = NEW_ARRAY(call_model, t->calls.count),
-                 .ops = NEW_ARRAY(op_model, t->ops.count)};
-    /* Stays last when sorted, and so ends the last call's links. */
-    PUSH(m->links, (host_link){.call = UINT32_MAX});
-    sites_build(&m->sites, t, border);
-    order_operations(m);
+    const construction *work = shared;
+    model *m = work->m;
+    if (side) {
+        order_operations(m);
+        find_holes(m);
+        measure_sharing(m);
+        return;
+    }
+    sites_build(&m->sites, m->t, work->border);
     order_calls(m);
-    find_holes(m);
     find_holds(m);
     find_thread_links(m);
     sort_links(m);
+    show_step("building the graph");
     graph_build(&m->graph, m, NULL);
     find_settlements(m);
+}
+
+static void explain_times_or_buffers(void *m, size_t buffers)
+{
+    if (buffers) {
+        find_conflicts(m);
+        return;
+    }
     find_result_links(m);
     sort_links(m);
-    measure_sharing(m);
     measure_timing(m);
-    find_conflicts(m);
+}
+
+void model_build(model *m, const trace *t, const code_border *border)
+{
+    *m = (model){.t = t,
+                 .calls = NEW_LARGE_ARRAY(call_model, t->calls.count),
+                 .ops = NEW_LARGE_ARRAY(op_model, t->ops.count)};
+    /* Stays last when sorted, and so ends the last call's links. */
+    PUSH(m->links, (host_link){.call = UINT32_MAX});
+    size_t workers = workers_for(t->calls.count);
+    show_step("finding the waits");
+    parallel_for(2, workers, model_one_side, &(construction){m, border});
+    show_step("explaining the times");
+    parallel_for(2, workers, explain_times_or_buffers, m);
 }
 
 void model_free(model *m)

@@ -14,6 +14,7 @@
 
 #include "model/graph.h"
 #include "model/pool.h"
+#include "trace/bulk.h"
 #include "trace/sites.h"
 #include "trace/trace.h"
 
@@ -80,11 +81,13 @@ typedef struct {
     uint32_t cause;   /* the operation whose progress released it, or 0 */
     uint32_t through; /* the call that put the releasing edge there */
     uint32_t demand;
-    uint16_t pool;       /* 0: it competes for nothing */
-    uint8_t release;     /* edge_kind */
-    uint8_t direct_edge; /* the same, without looking through markers */
-    uint8_t exhausted;   /* the resource that it waited for */
+    uint16_t pool;           /* 0: it competes for nothing */
+    uint8_t release : 4;     /* edge_kind */
+    uint8_t direct_edge : 4; /* the same, without looking through markers */
+    uint8_t exhausted;       /* the resource that it waited for */
 } op_model;
+
+_Static_assert(EDGE_KIND_COUNT <= 16, "an op_model has four bits for an edge's kind");
 
 typedef struct {
     uint32_t earlier, later; /* calls */

@@ -53,6 +53,7 @@ demand kernel_demand(const device *d, const kernel_shape *shape)
     for (resource r = 0; r < RESOURCE_COUNT; r++) {
         result.block[r] = per_sm[r] > 0 ? MIN(1, per_block[r] / per_sm[r]) : 0;
         result.need[r] = result.block[r] * result.wave_blocks / d->sm_count;
+        result.least[r] = result.need[r] / result.wave_blocks;
     }
     if (isfinite(fitting)) {
         result.fragment = MAX(0, 1 - fitting * result.block[result.limit]);
@@ -69,8 +70,9 @@ demand kernel_demand(const device *d, const kernel_shape *shape)
 
 demand slot_demand(unsigned slots)
 {
+    double place = slots ? 1.0 / slots : 0;
     return (demand){
-        .need = {slots ? 1.0 / slots : 0}, .wave_blocks = 1, .waves = 1, .throughput = 1};
+        .need = {place}, .least = {place}, .wave_blocks = 1, .waves = 1, .throughput = 1};
 }
 
 void pool_add(pool *p, resident added)
@@ -85,7 +87,8 @@ void pool_add(pool *p, resident added)
 void pool_remove(pool *p, size_t position)
 {
     resident *at = &p->residents.items[position];
-    memmove(at, at + 1, (--p->residents.count - position) * sizeof *at);
+    if (--p->residents.count > position)
+        memmove(at, at + 1, (p->residents.count - position) * sizeof *at);
 }
 
 /* A block cannot straddle SMs, so it can use their remainders only if it fits into one. */
@@ -98,7 +101,7 @@ bool pool_has_room(const pool_room *room, const demand *wanted, resource *lackin
 {
     *lacking = room->limit;
     for (resource r = 0; !room->closed && r < RESOURCE_COUNT; r++) {
-        if (wanted->need[r] / wanted->wave_blocks > MAX(0, available(room, wanted, r)) + ROUNDING) {
+        if (wanted->least[r] > MAX(0, available(room, wanted, r)) + ROUNDING) {
             *lacking = r;
             return false;
         }
@@ -150,7 +153,7 @@ static double fair_level(const pool *p)
     return level;
 }
 
-void pool_share(pool *p)
+static void share_anew(pool *p)
 {
     p->room = (pool_room){.free = {1, 1, 1, 1}};
     resident *residents = p->residents.items;
@@ -166,6 +169,23 @@ void pool_share(pool *p)
     for (size_t i = 0; i < p->running; i++) {
         double used = usage(&residents[i]);
         residents[i].rate = residents[i].grant * (used > level ? level / used : 1);
+    }
+}
+
+void pool_share(pool *p)
+{
+    resident *only = p->residents.count == 1 ? p->residents.items : NULL;
+    if (only && only->demand == p->lone.demand && only->in_tail == p->lone.in_tail) {
+        only->grant = p->lone.grant;
+        only->rate = p->lone.rate;
+        p->room = p->lone_room;
+        p->running = 1;
+        return;
+    }
+    share_anew(p);
+    if (only && p->running) {
+        p->lone = *only;
+        p->lone_room = p->room;
     }
 }
 

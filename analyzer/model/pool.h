@@ -17,6 +17,7 @@ typedef enum {
 
 typedef struct {
     double need[RESOURCE_COUNT];  /* of the pool, for one wave of blocks */
+    double least[RESOURCE_COUNT]; /* of the pool, for one block */
     double block[RESOURCE_COUNT]; /* of one SM, for one block */
     double fragment; /* what an SM that is full of these blocks has left of the limit */
     double waste;    /* those remainders, as a share of the pool */
@@ -50,6 +51,9 @@ typedef struct {
     size_t running; /* the first so many have room */
     pool_room room;
     nanos updated;
+    /* The last resident that was alone, and the room that it left: the next is often its like. */
+    resident lone;
+    pool_room lone_room;
 } pool;
 
 demand kernel_demand(const device *d, const kernel_shape *shape);

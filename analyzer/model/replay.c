@@ -6,8 +6,10 @@
 #include "model/heap.h"
 
 #include <math.h>
+#include <string.h>
 
 enum { EVENT_READY, EVENT_END };
+enum { AWAITED = 1, STARTED = 2, ENDED = 4, KEPT = 8 };
 typedef enum { BEFORE_CALL, BEFORE_SUBMIT, BEFORE_RETURN } thread_phase;
 
 typedef struct {
@@ -27,8 +29,8 @@ typedef struct {
     edge *dependants;          /* their source is the dependant */
     uint32_t *first_node;      /* by call */
     uint32_t *unmet;           /* by node: edges, and its submission */
-    nanos *ready;
-    bool *node_awaited, *call_awaited;
+    uint8_t *node_state;       /* until it has STARTED, a node's start is when it is ready so far */
+    uint8_t *call_state;       /* a call's end is stored only if it is KEPT */
     bool wake_threads;
     thread_state *threads;
     pool *pools;
@@ -40,11 +42,11 @@ typedef struct {
 
 static void meet(simulation *s, uint32_t index, nanos time)
 {
-    s->ready[index] = MAX(s->ready[index], time);
+    s->r->start[index] = MAX(s->r->start[index], time);
     if (--s->unmet[index])
         return;
     if (s->g->nodes.items[index].op)
-        heap_push(&s->events, (timed){s->ready[index], index, EVENT_READY});
+        heap_push(&s->events, (timed){s->r->start[index], index, EVENT_READY});
     else
         PUSH(s->finished, index);
 }
@@ -52,7 +54,7 @@ static void meet(simulation *s, uint32_t index, nanos time)
 static void tell_dependants(simulation *s, uint32_t index, bool of_start)
 {
     nanos time = of_start ? s->r->start[index] : s->r->end[index];
-    s->wake_threads |= s->node_awaited[index];
+    s->wake_threads |= s->node_state[index] & AWAITED;
     for (uint32_t i = s->first_dependant[index]; i < s->first_dependant[index + 1]; i++) {
         edge to = s->dependants[i];
         if (follows_start(to.kind) != of_start)
@@ -71,7 +73,8 @@ static void finish_markers(simulation *s)
 {
     while (s->finished.count) {
         uint32_t index = s->finished.items[--s->finished.count];
-        s->r->start[index] = s->r->end[index] = s->ready[index];
+        s->r->end[index] = s->r->start[index];
+        s->node_state[index] |= STARTED | ENDED;
         tell_dependants(s, index, false);
     }
 }
@@ -79,6 +82,7 @@ static void finish_markers(simulation *s)
 static void start_node(simulation *s, uint32_t index)
 {
     s->r->start[index] = s->now;
+    s->node_state[index] |= STARTED;
     s->r->first_start = MIN(s->r->first_start, s->now);
     tell_dependants(s, index, true);
 }
@@ -86,6 +90,7 @@ static void start_node(simulation *s, uint32_t index)
 static void end_node(simulation *s, uint32_t index)
 {
     s->r->end[index] = s->now;
+    s->node_state[index] |= ENDED;
     s->r->last_end = MAX(s->r->last_end, s->now);
     tell_dependants(s, index, false);
 }
@@ -150,31 +155,35 @@ static void serve_pool(simulation *s, uint16_t pool_index)
     reshare(s, pool_index);
 }
 
-/* Moves a thread's clock on to `time`; false if that is not known yet. */
-static bool await(nanos *clock, nanos time, bool *awaited)
+/* Moves a thread's clock on to *time; false if that is not known yet. */
+static bool await(nanos *clock, const nanos *time, uint8_t *state, uint8_t known)
 {
-    *awaited |= time == NO_TIME;
-    *clock = MAX(*clock, time);
-    return time != NO_TIME;
+    if (*state & known)
+        *clock = MAX(*clock, *time);
+    else
+        *state |= AWAITED;
+    return *state & known;
 }
 
 static bool await_node(simulation *s, nanos *clock, uint32_t index, bool start)
 {
-    return !index ||
-           await(clock, (start ? s->r->start : s->r->end)[index], &s->node_awaited[index]);
+    return !index || await(clock, &(start ? s->r->start : s->r->end)[index], &s->node_state[index],
+                           start ? STARTED : ENDED);
 }
 
 static bool await_links(simulation *s, thread_state *thread, link_kind kind)
 {
     uint32_t index = thread->call;
+    if (!(s->m->calls[index].facts & FACT_HAS_LINKS))
+        return true;
     for (const host_link *link = links_of(s->m, index); link && link->call == index; link++) {
         bool lock_gone = kind == LINK_LOCK && s->plan && s->plan[link->source] & EDIT_PRELOADED;
         if (link->kind != kind || lock_gone)
             continue;
         bool known = kind == LINK_RESULT
                          ? await_node(s, &thread->time, s->g->work_node[link->source], false)
-                         : await(&thread->time, s->r->call_end[link->source],
-                                 &s->call_awaited[link->source]);
+                         : await(&thread->time, &s->r->call_end[link->source],
+                                 &s->call_state[link->source], ENDED);
         if (!known)
             return false;
     }
@@ -222,8 +231,12 @@ static bool return_from_call(simulation *s, thread_state *thread, call_cost cost
     nanos resumed = thread->time;
     if (hold && !await_node(s, &resumed, s->g->wait_node[index], hold == HOLD_OWN_START))
         return false;
-    thread->time = s->r->call_end[index] = MAX(thread->time, resumed + cost.tail);
-    s->wake_threads |= s->call_awaited[index];
+    thread->time = MAX(thread->time, resumed + cost.tail);
+    if (s->call_state[index] & KEPT) {
+        s->r->call_end[index] = thread->time;
+        s->call_state[index] |= ENDED;
+        s->wake_threads |= s->call_state[index] & AWAITED;
+    }
     thread->call = s->m->calls[index].next;
     return true;
 }
@@ -270,7 +283,7 @@ static bool step(simulation *s)
 
 static nanos *unknown_times(size_t count)
 {
-    nanos *times = NEW_ARRAY(nanos, count);
+    nanos *times = NEW_LARGE_ARRAY(nanos, count);
     for (size_t i = 0; i < count; i++)
         times[i] = NO_TIME;
     return times;
@@ -293,7 +306,26 @@ static void index_graph(simulation *s)
     }
 }
 
-void replay_run(replay *r, const model *m, const edit_set *plan)
+static void prepare_times(simulation *s, bool gpu_only)
+{
+    replay *r = s->r;
+    size_t calls = s->m->t->calls.count;
+    if (gpu_only) {
+        free(r->edited.edges.items);
+        r->edited.edges.items = NULL;
+        r->edited.edges.count = r->edited.edges.capacity = 0;
+        EACH (link, s->m->links)
+            if (link->kind == LINK_HAND_OFF || link->kind == LINK_LOCK)
+                s->call_state[link->source] = KEPT;
+    } else {
+        memset(s->call_state, KEPT, calls);
+    }
+    r->call_end = gpu_only ? NEW_ARRAY(nanos, calls) : unknown_times(calls);
+    r->start = unknown_times(s->g->nodes.count);
+    r->end = unknown_times(s->g->nodes.count);
+}
+
+static void simulate(replay *r, const model *m, const edit_set *plan, bool gpu_only)
 {
     const trace *t = m->t;
     *r = (replay){.graph = &m->graph, .first_start = INT64_MAX, .last_end = NO_TIME};
@@ -302,26 +334,23 @@ void replay_run(replay *r, const model *m, const edit_set *plan)
         r->graph = &r->edited;
     }
     size_t nodes = r->graph->nodes.count;
-    r->start = unknown_times(nodes);
-    r->end = unknown_times(nodes);
-    r->call_end = unknown_times(t->calls.count);
     simulation s = {.r = r,
                     .m = m,
                     .g = r->graph,
                     .plan = plan,
-                    .first_dependant = NEW_ARRAY(uint32_t, nodes),
-                    .dependants = NEW_ARRAY(edge, r->graph->edges.count),
-                    .first_node = NEW_ARRAY(uint32_t, t->calls.count),
-                    .unmet = NEW_ARRAY(uint32_t, nodes),
-                    .ready = unknown_times(nodes),
-                    .node_awaited = NEW_ARRAY(bool, nodes),
-                    .call_awaited = NEW_ARRAY(bool, t->calls.count),
+                    .first_dependant = NEW_LARGE_ARRAY(uint32_t, nodes),
+                    .dependants = NEW_LARGE_ARRAY(edge, r->graph->edges.count),
+                    .first_node = NEW_LARGE_ARRAY(uint32_t, t->calls.count),
+                    .unmet = NEW_LARGE_ARRAY(uint32_t, nodes),
+                    .node_state = NEW_LARGE_ARRAY(uint8_t, nodes),
+                    .call_state = NEW_LARGE_ARRAY(uint8_t, t->calls.count),
                     .wake_threads = true,
                     .threads = NEW_ARRAY(thread_state, t->threads.count),
                     .pools = NEW_ARRAY(pool, m->pool_count),
                     .pool_due = NEW_ARRAY(nanos, m->pool_count),
                     .now = INT64_MIN / 2};
     index_graph(&s);
+    prepare_times(&s, gpu_only);
     for (uint32_t i = 0; i < m->pool_count; i++)
         s.pool_due[i] = INT64_MAX;
     EACH_ROW (index, t->calls)
@@ -332,6 +361,9 @@ void replay_run(replay *r, const model *m, const edit_set *plan)
                                .lap_start = NO_TIME};
     while (step(&s))
         ;
+    for (size_t index = 0; index < nodes; index++)
+        if (!(s.node_state[index] & STARTED))
+            r->start[index] = NO_TIME;
     r->finish = r->last_end;
     for (size_t i = 0; i < t->threads.count; i++)
         if (s.threads[i].works)
@@ -339,11 +371,23 @@ void replay_run(replay *r, const model *m, const edit_set *plan)
 
     for (uint32_t i = 0; i < m->pool_count; i++)
         free(s.pools[i].residents.items);
-    void *arrays[] = {s.first_dependant, s.dependants,   s.first_node,     s.unmet,
-                      s.ready,           s.node_awaited, s.call_awaited,   s.threads,
-                      s.pools,           s.pool_due,     s.finished.items, s.events.items};
+    void *arrays[] = {s.first_dependant, s.dependants,     s.first_node,  s.unmet,
+                      s.node_state,      s.call_state,     s.threads,     s.pools,
+                      s.pool_due,        s.finished.items, s.events.items};
     for (size_t i = 0; i < COUNT_OF(arrays); i++)
         free(arrays[i]);
+}
+
+void replay_run(replay *r, const model *m, const edit_set *plan)
+{
+    simulate(r, m, plan, false);
+}
+
+void replay_gpu_times(replay *r, const model *m, const edit_set *plan)
+{
+    simulate(r, m, plan, true);
+    free(r->call_end);
+    r->call_end = NULL;
 }
 
 void replay_free(replay *r)

@@ -61,7 +61,7 @@ static void end_run(settler *s)
 void find_settlements(model *m)
 {
     const trace *t = m->t;
-    settler s = {.m = m, .done = NEW_ARRAY(bool, m->graph.nodes.count)};
+    settler s = {.m = m, .done = NEW_LARGE_ARRAY(bool, m->graph.nodes.count)};
     EACH_ROW (index, t->calls) {
         const call *c = &t->calls.items[index];
         m->calls[index].facts |= s.outstanding ? FACT_AMID_WORK : 0;
@@ -139,8 +139,8 @@ static uint32_t next_use(const later_uses *uses, const memory_access *access, ui
 void find_result_links(model *m)
 {
     const trace *t = m->t;
-    uint32_t *next_work = NEW_ARRAY(uint32_t, t->calls.count);
-    uint32_t *next_drain = NEW_ARRAY(uint32_t, t->calls.count + 1);
+    uint32_t *next_work = NEW_LARGE_ARRAY(uint32_t, t->calls.count);
+    uint32_t *next_drain = NEW_LARGE_ARRAY(uint32_t, t->calls.count + 1);
     later_uses uses = {0};
     for (uint32_t index = (uint32_t)t->calls.count - 1; index; index--) {
         const call *c = &t->calls.items[index];

@@ -30,6 +30,9 @@ typedef struct {
     uint64_t changes;
     nanos busy_until, busy, overlapped;
     uint32_t slot_demand;
+    /* What find_room last learnt: this demand fitted all through the history up to that change. */
+    uint32_t fitting_demand;
+    uint64_t fitted_until;
 } pool_record;
 
 static uint16_t pool_for(const trace *t, const operation *o)
@@ -113,10 +116,11 @@ static void begin_change(pool_record *p, nanos now, uint32_t op)
     p->history[p->changes++ % HISTORY] = (past_room){p->shared.room, now, op};
 }
 
-static void find_room(const model *m, const pool_record *p, uint32_t op)
+static void find_room(const model *m, pool_record *p, uint32_t op)
 {
     op_model *modelled = &m->ops[op];
-    for (uint64_t age = 1; age <= MIN(p->changes, HISTORY); age++) {
+    uint64_t unseen = p->changes - (modelled->demand == p->fitting_demand ? p->fitted_until : 0);
+    for (uint64_t age = 1; age <= MIN(unseen, HISTORY); age++) {
         const past_room *past = &p->history[(p->changes - age) % HISTORY];
         resource lacking;
         if (!pool_has_room(&past->room, &m->demands.items[modelled->demand], &lacking)) {
@@ -126,6 +130,8 @@ static void find_room(const model *m, const pool_record *p, uint32_t op)
             return;
         }
     }
+    p->fitting_demand = modelled->demand;
+    p->fitted_until = p->changes;
 }
 
 /* When a kernel's last wave was placed. If another kernel began about then, that shows it. */

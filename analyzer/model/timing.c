@@ -249,8 +249,9 @@ static nanos usual_lag(const model *m, edge_kind kind, nanos otherwise)
 void measure_timing(model *m)
 {
     const graph *g = &m->graph;
-    timer r = {m, NEW_ARRAY(release, g->nodes.count), NEW_ARRAY(nanos, m->t->calls.count)};
-    m->latest_op = NEW_ARRAY(uint32_t, g->nodes.count);
+    timer r = {m, NEW_LARGE_ARRAY(release, g->nodes.count),
+               NEW_LARGE_ARRAY(nanos, m->t->calls.count)};
+    m->latest_op = NEW_LARGE_ARRAY(uint32_t, g->nodes.count);
     bound_children(m);
     for (uint32_t index = 1; index < node_count(g); index++)
         (g->nodes.items[index].op ? time_operation : time_marker)(&r, index);

@@ -6,7 +6,11 @@ typedef struct {
     nanos start, end;
 } interval;
 
-typedef VECTOR(interval) interval_list;
+typedef struct {
+    interval *items;
+    size_t count, capacity;
+    nanos closed; /* the length of those that cover_in_order has dropped */
+} interval_list;
 
 enum { MOST_LEVELS = 129 };
 
@@ -112,6 +116,16 @@ static void cover(interval_list *list, const model *m, nanos start, nanos end)
         PUSH(*list, added);
 }
 
+/* For intervals that come by their starts, of which only the last need be kept. */
+static void cover_in_order(interval_list *list, const model *m, nanos start, nanos end)
+{
+    cover(list, m, start, end);
+    if (list->count == 2) {
+        list->closed += list->items[0].end - list->items[0].start;
+        list->items[0] = list->items[--list->count];
+    }
+}
+
 static nanos covered(interval_list *list)
 {
     bool sorted = true;
@@ -119,7 +133,7 @@ static nanos covered(interval_list *list)
         sorted = list->items[i - 1].start <= list->items[i].start;
     if (!sorted)
         SORT(*list, by_start);
-    nanos total = 0;
+    nanos total = list->closed;
     nanos reached = NO_TIME;
     EACH (item, *list) {
         total += MAX(0, item->end - MAX(item->start, reached));
@@ -134,12 +148,13 @@ static void split_span(usage *u, const model *m)
     interval_list recorded = {0};
     interval_list working = {0};
     interval_list in_cuda = {0};
+    RESERVE(in_cuda, t->calls.count);
     EACH (op, m->by_start) {
         const operation *o = &t->ops.items[*op];
         if (o->kind == OP_HOST_FUNCTION)
             continue;
-        cover(&recorded, m, o->start, o->end);
-        cover(&working, m, o->start, o->end + m->ops[*op].children);
+        cover_in_order(&recorded, m, o->start, o->end);
+        cover_in_order(&working, m, o->start, o->end + m->ops[*op].children);
     }
     EACH_OP (op, &t->calls.items[0])
         cover(&in_cuda, m, t->ops.items[op].start, t->ops.items[op].end);
@@ -179,13 +194,25 @@ static void measure_unexplained(usage *u, const model *m)
     free(late.items);
 }
 
+typedef struct {
+    usage *u;
+    const model *m;
+} measurement;
+
+static void (*const measures[])(usage *, const model *) = {measure_overlap, split_span,
+                                                           measure_unexplained};
+
+static void measure(void *shared, size_t index)
+{
+    const measurement *of = shared;
+    measures[index](of->u, of->m);
+}
+
 void usage_measure(usage *u, const model *m)
 {
     *u = (usage){.streams = NEW_ARRAY(stream_usage, m->t->streams.count),
                  .devices = NEW_ARRAY(device_usage, m->t->devices.count)};
-    measure_overlap(u, m);
-    split_span(u, m);
-    measure_unexplained(u, m);
+    parallel_for(COUNT_OF(measures), workers_for(m->t->calls.count), measure, &(measurement){u, m});
 }
 
 void usage_free(usage *u)

@@ -97,11 +97,16 @@ static bool is_shown(const analysis *a, const finding *f)
 
 static bool deserves_timeline(const analysis *a, const finding *f)
 {
+    if (f->severity != SEVERITY_WARNING || f->gain == NO_TIME)
+        return false;
     size_t better = 0;
-    EACH (other, a->findings)
+    EACH (other, a->findings) {
         better += other->severity != SEVERITY_NOTE &&
                   (other->gain > f->gain || (other->gain == f->gain && other < f));
-    return f->severity == SEVERITY_WARNING && f->gain != NO_TIME && better < MOST_TIMELINES;
+        if (better == MOST_TIMELINES)
+            return false;
+    }
+    return true;
 }
 
 static json_t *describe_finding(const analysis *a, const finding *f)

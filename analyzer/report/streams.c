@@ -8,21 +8,20 @@
 typedef struct {
     const analysis *a;
     json_t **described; /* by stream */
-    map entries;        /* what tells entries apart, to the JSON object that counts them */
+    map entries;        /* what tells entries apart, to the JSON integer that counts them */
 } lister;
 
 /* Returns the entry if it is new, to be filled in. */
 static json_t *count_entry(lister *l, uint32_t stream_index, const char *list, uint64_t key)
 {
     key = hash_mix(hash_mix(key, stream_index), (unsigned char)list[1]);
-    json_t *entry = (json_t *)(uintptr_t)map_get(&l->entries, key);
-    if (entry) {
-        json_t *count = json_object_get(entry, "count");
+    json_t *count = (json_t *)(uintptr_t)map_get(&l->entries, key);
+    if (count) {
         json_integer_set(count, json_integer_value(count) + 1);
         return NULL;
     }
-    entry = json_pack("{s:i}", "count", 1);
-    map_put(&l->entries, key, (uintptr_t)entry);
+    json_t *entry = json_pack("{s:i}", "count", 1);
+    map_put(&l->entries, key, (uintptr_t)json_object_get(entry, "count"));
     json_array_append_new(json_object_get(l->described[stream_index], list), entry);
     return entry;
 }

@@ -3,12 +3,11 @@
  * to see, . idle. */
 #include "report/document.h"
 
-#include "model/replay.h"
 #include "rules/phrases.h"
 
 #include <string.h>
 
-enum { COLUMNS = 32, MOST_ROWS = 6, WHOLE_RUN_OPS = 256, WINDOW_OPS = 48, LEAD_IN_OPS = 8 };
+enum { COLUMNS = 32, MOST_ROWS = 6 };
 
 typedef struct {
     nanos start, end;
@@ -89,29 +88,14 @@ static json_t *draw(const trace *t, const bar_list *bars, nanos column)
 json_t *describe_timeline(const analysis *a, const finding *f)
 {
     const trace *t = a->t;
-    edit_set *plan = NEW_ARRAY(edit_set, t->calls.count);
-    apply_fix(plan, f);
-    EACH (other, f->needs)
-        apply_fix(plan, &a->findings.items[*other]);
-    replay fixed;
-    replay_run(&fixed, a->m, plan);
-
-    uint32_t first = t->calls.items[1].first_op;
-    size_t end = t->ops.count;
-    bool whole = end - first <= WHOLE_RUN_OPS;
-    if (!whole) {
-        first = MAX(first + LEAD_IN_OPS,
-                    MIN(t->calls.items[f->worst].first_op, (uint32_t)end - WINDOW_OPS)) -
-                LEAD_IN_OPS;
-        end = first + WINDOW_OPS;
-    }
+    excerpt fixed = excerpt_of_fix(a, f);
     bar_list sides[2] = {0};
-    for (uint32_t op = first; op < end; op++) {
+    uint32_t op = fixed.first_op;
+    EACH (after, fixed.ops) {
         const operation *o = &t->ops.items[op];
-        uint32_t index = fixed.graph->node_of_op[op];
         PUSH(sides[0], (bar){o->start, a->m->ops[op].end, o->stream, letter_of(o->kind)});
-        PUSH(sides[1], (bar){fixed.start[index], fixed.end[index],
-                             fixed.graph->nodes.items[index].stream, letter_of(o->kind)});
+        PUSH(sides[1], (bar){after->start, after->end, after->stream, letter_of(o->kind)});
+        op++;
     }
     nanos column = 1;
     for (int side = 0; side < 2; side++) {
@@ -121,11 +105,10 @@ json_t *describe_timeline(const analysis *a, const finding *f)
         column = MAX(column, (to - from) / COLUMNS + 1);
     }
     json_t *timeline =
-        json_pack("{s:I, s:b, s:o, s:o}", "column_ns", (json_int_t)column, "whole", whole, "before",
-                  draw(t, &sides[0], column), "after", draw(t, &sides[1], column));
+        json_pack("{s:I, s:b, s:o, s:o}", "column_ns", (json_int_t)column, "whole", fixed.whole,
+                  "before", draw(t, &sides[0], column), "after", draw(t, &sides[1], column));
     free(sides[0].items);
     free(sides[1].items);
-    replay_free(&fixed);
-    free(plan);
+    free(fixed.ops.items);
     return timeline;
 }

@@ -24,7 +24,7 @@ static void find_fence_effects(analysis *a)
 {
     const model *m = a->m;
     const graph *g = &m->graph;
-    nanos *worst = NEW_ARRAY(nanos, a->t->calls.count);
+    nanos *worst = NEW_LARGE_ARRAY(nanos, a->t->calls.count);
     for (uint32_t index = 1; index < node_count(g); index++) {
         uint32_t later = g->nodes.items[index].call;
         EACH_EDGE (e, g, index) {
@@ -53,8 +53,8 @@ static void find_fence_effects(analysis *a)
 static void gather_facts(analysis *a)
 {
     const trace *t = a->t;
-    a->fences = NEW_ARRAY(fence_effect, t->calls.count);
-    a->released = NEW_ARRAY(uint32_t, t->calls.count);
+    a->fences = NEW_LARGE_ARRAY(fence_effect, t->calls.count);
+    a->released = NEW_LARGE_ARRAY(uint32_t, t->calls.count);
     a->site_calls = NEW_ARRAY(uint32_t, a->m->sites.sites.count);
     EACH_ROW (index, t->allocations)
         a->released[t->allocations.items[index].freed_by] = index;
@@ -104,13 +104,31 @@ static void word_finding(const analysis *a, finding *f)
     }
 }
 
+static void measure_usage(analysis *a)
+{
+    usage_measure(&a->usage, a->m);
+}
+
+static void find_faults(analysis *a)
+{
+    find_ordering_faults(&a->faults, a->m);
+}
+
+/* None of these reads what another writes. */
+static void (*const surveys[])(analysis *) = {find_faults, measure_usage, gather_facts,
+                                              find_collectives};
+
+static void survey(void *a, size_t index)
+{
+    surveys[index](a);
+}
+
 void analysis_run(analysis *a, const model *m)
 {
     *a = (analysis){.m = m, .t = m->t};
-    usage_measure(&a->usage, m);
-    gather_facts(a);
-    find_collectives(a);
-    find_ordering_faults(&a->faults, m);
+    show_step("measuring overlap and order");
+    parallel_for(COUNT_OF(surveys), workers_for(m->t->calls.count), survey, a);
+    show_step("applying the rules");
     collect_findings(a);
     predict_gains(a);
     EACH (f, a->findings) {
@@ -121,13 +139,14 @@ void analysis_run(analysis *a, const model *m)
         else
             f->severity = is_significant(a, worth) ? SEVERITY_WARNING : SEVERITY_NOTE;
     }
+    show_step(NULL);
 }
 
 void analysis_free(analysis *a)
 {
     EACH (f, a->findings) {
-        void *parts[] = {f->edits.items,   f->calls.items, f->needs.items,
-                         f->related.items, f->message,     f->fix};
+        void *parts[] = {f->edits.items,     f->calls.items, f->needs.items, f->related.items,
+                         f->alone.ops.items, f->message,     f->fix};
         for (size_t i = 0; i < COUNT_OF(parts); i++)
             free(parts[i]);
     }

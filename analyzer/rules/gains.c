@@ -6,15 +6,28 @@
 #define REPLAYED_CALLS 8000000
 enum { FEWEST_REPLAYED = 6, MOST_REPLAYED = 48 };
 
-typedef struct {
-    analysis *a;
-    index_list chosen; /* findings, by the time that they held */
-    nanos unedited;
-} predictor;
+/* Replays side by side may take this much, at about so much for each call and operation. */
+#define REPLAY_MEMORY ((size_t)1 << 30)
+enum { REPLAY_BYTES_PER_ROW = 40 };
+enum { WHOLE_RUN_OPS = 256, EXCERPT_OPS = 48, LEAD_IN_OPS = 8 };
 
 /* A set of the chosen findings. */
 typedef uint64_t fix_set;
 #define FIX(position) ((fix_set)1 << (position))
+#define AS_TRACED FIX(MOST_REPLAYED)
+
+typedef struct {
+    fix_set fixes;
+    nanos time, span;
+} outcome;
+
+typedef struct {
+    analysis *a;
+    index_list chosen; /* findings, by the time that they held */
+    VECTOR(outcome) outcomes;
+    size_t replayed; /* the outcomes after so many are only wanted */
+    size_t workers;
+} predictor;
 
 void apply_fix(edit_set *plan, const finding *f)
 {
@@ -42,32 +55,130 @@ static nanos judged_span(const model *m, const replay *r)
     return last - first;
 }
 
-/* From the first GPU operation on, so that no fix is credited with CUDA's start-up. */
-static nanos run_time(const model *m, edit_set *plan, nanos *span)
+static excerpt take_excerpt(const trace *t, const replay *r, uint32_t around)
 {
-    replay r;
-    replay_run(&r, m, plan);
-    nanos time = r.finish - r.first_start;
-    if (span)
-        *span = judged_span(m, &r);
-    replay_free(&r);
-    free(plan);
-    return time;
+    excerpt taken = {.call = around, .first_op = t->calls.items[1].first_op};
+    size_t end = t->ops.count;
+    taken.whole = end - taken.first_op <= WHOLE_RUN_OPS;
+    if (!taken.whole) {
+        taken.first_op = MAX(taken.first_op + LEAD_IN_OPS,
+                             MIN(t->calls.items[around].first_op, (uint32_t)end - EXCERPT_OPS)) -
+                         LEAD_IN_OPS;
+        end = taken.first_op + EXCERPT_OPS;
+    }
+    for (uint32_t op = taken.first_op; op < end; op++) {
+        uint32_t index = r->graph->node_of_op[op];
+        PUSH(taken.ops,
+             (replayed_op){r->start[index], r->end[index], r->graph->nodes.items[index].stream});
+    }
+    return taken;
 }
 
-static nanos gain_of(const predictor *p, fix_set fixes)
+excerpt excerpt_of_fix(const analysis *a, const finding *f)
 {
-    if (!fixes)
-        return 0;
-    size_t only = (size_t)__builtin_ctzll(fixes);
-    if (fixes == FIX(only) && chosen(p, only)->gain != NO_TIME)
-        return chosen(p, only)->gain;
-    edit_set *plan = NEW_ARRAY(edit_set, p->a->t->calls.count);
+    if (f->alone.call == f->worst && !f->needs.count) {
+        excerpt copy = {.call = f->worst, .first_op = f->alone.first_op, .whole = f->alone.whole};
+        EACH (op, f->alone.ops)
+            PUSH(copy.ops, *op);
+        return copy;
+    }
+    edit_set *plan = NEW_LARGE_ARRAY(edit_set, a->t->calls.count);
+    apply_fix(plan, f);
+    EACH (other, f->needs)
+        apply_fix(plan, &a->findings.items[*other]);
+    replay r;
+    replay_gpu_times(&r, a->m, plan);
+    excerpt taken = take_excerpt(a->t, &r, f->worst);
+    replay_free(&r);
+    free(plan);
+    return taken;
+}
+
+/* A rule may pick another example when it words a finding, so a draft is worded to see which. */
+static uint32_t example_of(const analysis *a, const finding *f)
+{
+    finding draft = *f;
+    f->rule->describe(a, &draft);
+    free(draft.message);
+    free(draft.fix);
+    free(draft.related.items);
+    return draft.worst;
+}
+
+static void replay_outcome(void *shared, size_t index)
+{
+    const predictor *p = shared;
+    const analysis *a = p->a;
+    outcome *wanted = &p->outcomes.items[p->replayed + index];
+    show_step("replaying the fixes");
+    edit_set *plan =
+        wanted->fixes == AS_TRACED ? NULL : NEW_LARGE_ARRAY(edit_set, a->t->calls.count);
+    for (size_t i = 0; plan && i < p->chosen.count; i++)
+        if (wanted->fixes & FIX(i))
+            apply_fix(plan, chosen(p, i));
+    replay r;
+    replay_gpu_times(&r, a->m, plan);
+    /* From the first GPU operation on, so that no fix is credited with CUDA's start-up. */
+    wanted->time = r.finish - r.first_start;
+    if (!plan || !wanted->fixes)
+        wanted->span = judged_span(a->m, &r);
+    for (size_t i = 0; i < p->chosen.count; i++)
+        if (wanted->fixes == FIX(i))
+            chosen(p, i)->alone = take_excerpt(a->t, &r, example_of(a, chosen(p, i)));
+    replay_free(&r);
+    free(plan);
+}
+
+/* Outcomes that are wanted before any is asked for are replayed side by side. */
+static size_t want(predictor *p, fix_set fixes)
+{
+    for (size_t i = 0; i < p->outcomes.count; i++)
+        if (p->outcomes.items[i].fixes == fixes)
+            return i;
+    PUSH(p->outcomes, (outcome){.fixes = fixes});
+    return p->outcomes.count - 1;
+}
+
+static outcome outcome_of(predictor *p, fix_set fixes)
+{
+    size_t position = want(p, fixes);
+    if (position >= p->replayed) {
+        parallel_for(p->outcomes.count - p->replayed, p->workers, replay_outcome, p);
+        p->replayed = p->outcomes.count;
+    }
+    return p->outcomes.items[position];
+}
+
+static nanos gain_of(predictor *p, fix_set fixes)
+{
+    nanos gain = outcome_of(p, 0).time - outcome_of(p, fixes).time;
+    return MAX(0, gain);
+}
+
+static void want_each_left_out(predictor *p, fix_set fixes)
+{
     for (size_t i = 0; i < p->chosen.count; i++)
         if (fixes & FIX(i))
-            apply_fix(plan, chosen(p, i));
-    nanos gain = p->unedited - run_time(p->a->m, plan, NULL);
-    return MAX(0, gain);
+            want(p, fixes & ~FIX(i));
+}
+
+static size_t latest_rule(const predictor *p, fix_set among)
+{
+    size_t last = (size_t)__builtin_ctzll(among);
+    for (size_t i = 0; i < p->chosen.count; i++)
+        last = among & FIX(i) && p->chosen.items[i] > p->chosen.items[last] ? i : last;
+    return last;
+}
+
+/* Most fixes are dropped, so idle workers go ahead as if the next ones were. */
+static void want_next_drops(predictor *p, fix_set kept, fix_set untried)
+{
+    for (size_t i = 0; untried && i < p->workers; i++) {
+        kept &= ~FIX(latest_rule(p, untried));
+        untried &= kept;
+        if (want(p, kept) < p->replayed)
+            return;
+    }
 }
 
 static int by_time_held(const void *left, const void *right, void *findings)
@@ -96,12 +207,11 @@ static void choose(predictor *p)
 
 /* Drops every fix that adds little to the rest, the latest rules first since their fixes ask more
  * of the user. What remains beside those that pay alone, pays only in company. */
-static fix_set drop_needless(const predictor *p, fix_set kept, fix_set paying, nanos *gain)
+static fix_set drop_needless(predictor *p, fix_set kept, fix_set paying, nanos *gain)
 {
     for (fix_set untried = kept & ~paying; untried;) {
-        size_t last = (size_t)__builtin_ctzll(untried);
-        for (size_t i = 0; i < p->chosen.count; i++)
-            last = untried & FIX(i) && p->chosen.items[i] > p->chosen.items[last] ? i : last;
+        want_next_drops(p, kept, untried);
+        size_t last = latest_rule(p, untried);
         untried &= ~FIX(last);
         nanos without = gain_of(p, kept & ~FIX(last));
         if (!is_significant(p->a, *gain - without)) {
@@ -113,9 +223,10 @@ static fix_set drop_needless(const predictor *p, fix_set kept, fix_set paying, n
 }
 
 /* A fix needs another if most of what it adds is gone without that one. */
-static void find_needs(const predictor *p, fix_set kept, nanos together)
+static void find_needs(predictor *p, fix_set kept, nanos together)
 {
     nanos without[MOST_REPLAYED] = {0};
+    want_each_left_out(p, kept);
     for (size_t i = 0; i < p->chosen.count; i++)
         without[i] = kept & FIX(i) ? gain_of(p, kept & ~FIX(i)) : 0;
     for (size_t i = 0; i < p->chosen.count; i++) {
@@ -124,6 +235,7 @@ static void find_needs(const predictor *p, fix_set kept, nanos together)
         if (!(kept & FIX(i)) || !is_significant(p->a, adds) || f->gain * 2 >= adds)
             continue;
         fix_set company = FIX(i);
+        want_each_left_out(p, kept & ~FIX(i));
         for (size_t j = 0; j < p->chosen.count; j++) {
             if (j != i && kept & FIX(j) &&
                 (without[j] - gain_of(p, kept & ~FIX(i) & ~FIX(j))) * 2 < adds)
@@ -175,15 +287,21 @@ void predict_gains(analysis *a)
     if (!has_gpu_times(a->m) || (uint64_t)a->m->holes * 100 > a->m->judged_ops ||
         a->t->calls.items[0].op_count == a->m->by_start.count)
         return;
-    predictor p = {.a = a};
-    nanos traced_span;
-    run_time(a->m, NULL, &traced_span);
-    a->replay_error = traced_span - model_span(a->m);
-    p.unedited = run_time(a->m, NEW_ARRAY(edit_set, a->t->calls.count), &a->untraced_span);
-    a->total_gain = 0;
+    size_t rows = a->t->calls.count + a->t->ops.count;
+    size_t workers = workers_for(rows);
+    size_t fitting = REPLAY_MEMORY / (rows * REPLAY_BYTES_PER_ROW);
+    predictor p = {.a = a, .workers = MAX(1, MIN(workers, fitting))};
     choose(&p);
+    want(&p, FIX(p.chosen.count) - 1);
+    for (size_t i = 0; i < p.chosen.count; i++)
+        want(&p, FIX(i));
+    want(&p, 0);
+    a->replay_error = outcome_of(&p, AS_TRACED).span - model_span(a->m);
+    a->untraced_span = outcome_of(&p, 0).span;
+    a->total_gain = 0;
     for (size_t i = 0; i < p.chosen.count; i++)
         chosen(&p, i)->gain = gain_of(&p, FIX(i));
     predict_together(&p);
     free(p.chosen.items);
+    free(p.outcomes.items);
 }

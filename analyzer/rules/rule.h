@@ -41,6 +41,18 @@ typedef struct {
 } related_call;
 
 typedef struct {
+    nanos start, end;
+    uint32_t stream;
+} replayed_op;
+
+/* The operations around a call, as a fix would run them. */
+typedef struct {
+    uint32_t call, first_op;
+    bool whole;
+    VECTOR(replayed_op) ops;
+} excerpt;
+
+typedef struct {
     const rule *rule;
     VECTOR(call_edit) edits;
     index_list calls; /* the offending ones */
@@ -57,6 +69,7 @@ typedef struct {
     const char *action; /* "pinning this buffer"; for a finding with no fix, its headline */
     char *message, *fix;
     VECTOR(related_call) related;
+    excerpt alone; /* from the replay that gave its gain */
 } finding;
 
 typedef struct {
@@ -117,6 +130,8 @@ void collect_findings(analysis *a);
 void predict_gains(analysis *a);
 /* Adds a finding's edits to a plan. */
 void apply_fix(edit_set *plan, const finding *f);
+/* Around its worst call, with its fix and those that it needs. The caller frees the ops. */
+excerpt excerpt_of_fix(const analysis *a, const finding *f);
 
 /* 2% of the span. */
 static inline bool is_significant(const analysis *a, nanos time)

@@ -5,6 +5,7 @@
 #include <dirent.h>
 #include <errno.h>
 #include <fnmatch.h>
+#include <pthread.h>
 #include <stdbool.h>
 #include <stdint.h>
 #include <stdio.h>
@@ -69,8 +70,16 @@ static char *format_problem(sqlite3 *database)
     return problem;
 }
 
+/* Counting memory takes a lock that all connections share. */
+static void stop_counting_memory(void)
+{
+    sqlite3_config(SQLITE_CONFIG_MEMSTATUS, 0);
+}
+
 char *open_trace(const char *path, sqlite3 **database)
 {
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, stop_counting_memory);
     *database = NULL;
     char *problem = header_problem(path);
     if (problem)

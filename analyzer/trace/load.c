@@ -1,47 +1,20 @@
 /* Reads a trace's tables into memory. A reference to a row that is not there becomes "none": in a
  * trace that is still being written, a call can be committed before its stack. */
-#include "trace/file.h"
-#include "trace/trace.h"
+#include "trace/loader.h"
 
-#include "common/map.h"
 #include "common/vocabulary.h"
+#include "trace/bulk.h"
 
 #include <string.h>
 
-/* Far above real use, and low enough that sums of times and indexes cannot overflow. */
+/* Far above real use, and low enough that sums of times cannot overflow. */
 #define TIME_LIMIT (INT64_C(1) << 56)
-#define ROW_LIMIT 200000000
 
-typedef enum {
-    DEVICES,
-    CONTEXTS,
-    THREADS,
-    APIS,
-    STREAMS,
-    EVENTS,
-    ALLOCATIONS,
-    ACCESS_SETS,
-    MODULES,
-    FRAMES,
-    STACKS,
-    FUNCTIONS,
-    SHAPES,
-    GRAPH_NODES,
-    RANGE_NAMES,
-    ID_SPACES
-} id_space;
-
-typedef struct {
-    trace *t;
-    sqlite3_stmt *row;
-    map indexes[ID_SPACES];
-    VECTOR(int64_t) call_ids;
-    bool impossible; /* the row holds a value that no trace can have */
-} loader;
+enum { MOST_COLUMNS = 16 };
 
 static int64_t number(const loader *l, int column)
 {
-    return sqlite3_column_int64(l->row, column);
+    return sqlite3_value_int64(l->row[column]);
 }
 
 static int limited(const loader *l, int column)
@@ -52,23 +25,31 @@ static int limited(const loader *l, int column)
 
 static bool is_null(const loader *l, int column)
 {
-    return sqlite3_column_type(l->row, column) == SQLITE_NULL;
+    return sqlite3_value_type(l->row[column]) == SQLITE_NULL;
 }
 
 static const char *text(const loader *l, int column)
 {
-    return (const char *)sqlite3_column_text(l->row, column);
+    return (const char *)sqlite3_value_text(l->row[column]);
 }
 
 static uint32_t reference(const loader *l, id_space space, int column)
 {
     int64_t id = number(l, column);
-    return id || !is_null(l, column) ? (uint32_t)map_get(&l->indexes[space], (uint64_t)id) : 0;
+    if (id > 0 && id <= l->dense[space])
+        return (uint32_t)id;
+    const map *others = &l->indexes[space];
+    return others->count && (id || !is_null(l, column)) ? (uint32_t)map_get(others, (uint64_t)id)
+                                                        : 0;
 }
 
 static void define(loader *l, id_space space, size_t index)
 {
-    map_put(&l->indexes[space], (uint64_t)number(l, 0), index);
+    int64_t id = number(l, 0);
+    if (id == (int64_t)index && id == l->dense[space] + 1)
+        l->dense[space] = id;
+    else
+        map_put(&l->indexes[space], (uint64_t)id, index);
 }
 
 static int by_value(const void *left, const void *right)
@@ -80,10 +61,10 @@ static uint32_t call_reference(const loader *l, int column)
 {
     int64_t id = number(l, column);
     const int64_t *ids = l->call_ids.items;
-    if (id > 0 && (size_t)id <= l->call_ids.count && ids[id - 1] == id)
+    if (id > 0 && (size_t)id < l->call_ids.count && ids[id] == id)
         return (uint32_t)id;
-    const int64_t *found = ids ? bsearch(&id, ids, l->call_ids.count, sizeof id, by_value) : NULL;
-    return found ? (uint32_t)(found - ids) + 1 : 0;
+    const int64_t *found = bsearch(&id, ids + 1, l->call_ids.count - 1, sizeof id, by_value);
+    return found ? (uint32_t)(found - ids) : 0;
 }
 
 static void read_interval(loader *l, int column, nanos *start, nanos *end)
@@ -374,10 +355,7 @@ static void read_range(loader *l)
 }
 
 /* In an order that defines each id before it is referred to. */
-static const struct {
-    const char *table, *columns, *order;
-    void (*read)(loader *);
-} queries[] = {
+static const table_query queries[] = {
     {"meta", "key, value", "1", read_meta},
     {"environment", "name, value", "1", read_environment},
     {"devices",
@@ -425,11 +403,17 @@ static char *run_query(loader *l, sqlite3 *database, size_t index)
     const char *table = queries[index].table;
     char *sql = format_string("SELECT %s FROM %s ORDER BY %s", queries[index].columns, table,
                               queries[index].order);
-    int status = sqlite3_prepare_v2(database, sql, -1, &l->row, NULL);
+    sqlite3_stmt *query = NULL;
+    sqlite3_value *values[MOST_COLUMNS];
+    int status = sqlite3_prepare_v2(database, sql, -1, &query, NULL);
     free(sql);
     char *problem = status ? database_problem(database) : NULL;
-    for (size_t rows = 1; !problem && (status = sqlite3_step(l->row)) == SQLITE_ROW; rows++) {
+    for (size_t rows = 1; !problem && (status = sqlite3_step(query)) == SQLITE_ROW; rows++) {
+        for (int column = sqlite3_column_count(query); column--;)
+            values[column] = sqlite3_column_value(query, column);
+        l->row = values;
         queries[index].read(l);
+        l->row = NULL;
         if (l->impossible)
             problem = format_string("the trace is corrupt (row %zu of %s has an impossible value)",
                                     rows, table);
@@ -439,7 +423,7 @@ static char *run_query(loader *l, sqlite3 *database, size_t index)
     }
     if (!problem && status != SQLITE_DONE)
         problem = database_problem(database);
-    sqlite3_finalize(l->row);
+    sqlite3_finalize(query);
     return problem;
 }
 
@@ -449,8 +433,14 @@ char *trace_load(trace *t, const char *path)
     loader l = {.t = t};
     sqlite3 *database = NULL;
     char *problem = open_trace(path, &database);
-    for (size_t i = 0; !problem && i < COUNT_OF(queries); i++)
-        problem = run_query(&l, database, i);
+    PUSH(l.call_ids, 0);
+    for (size_t i = 0; !problem && i < COUNT_OF(queries); i++) {
+        show_step("reading the trace");
+        bool of_calls = queries[i].read == read_call;
+        bool is_log = of_calls || queries[i].read == read_operation;
+        if (!is_log || !read_log_in_parts(&l, database, path, &queries[i], of_calls))
+            problem = run_query(&l, database, i);
+    }
     sqlite3_close(database);
     for (int space = 0; space < ID_SPACES; space++)
         map_free(&l.indexes[space]);

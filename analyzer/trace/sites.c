@@ -2,6 +2,7 @@
 
 #include "common/map.h"
 #include "common/text.h"
+#include "trace/bulk.h"
 
 enum { DEPTH_LIMIT = 1024 };
 
@@ -69,7 +70,7 @@ static void give_identities(site_table *table, const trace *t)
 
 void sites_build(site_table *table, const trace *t, const code_border *border)
 {
-    *table = (site_table){.of_call = NEW_ARRAY(uint32_t, t->calls.count),
+    *table = (site_table){.of_call = NEW_LARGE_ARRAY(uint32_t, t->calls.count),
                           .library_frame = NEW_ARRAY(uint32_t, t->stacks.count)};
     PUSH(table->sites, (site){0});
     uint32_t *of_stack = NEW_ARRAY(uint32_t, t->stacks.count);

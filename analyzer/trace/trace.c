@@ -1,5 +1,6 @@
 #include "trace/trace.h"
 
+#include "trace/bulk.h"
 #include "trace/scope.h"
 
 #include <string.h>
@@ -27,37 +28,51 @@ static int by_call_then_start(const void *left, const void *right)
     return a->call != b->call ? COMPARE(a->call, b->call) : COMPARE(a->start, b->start);
 }
 
-/* A counting sort by call, since operations arrive in no order and there may be millions. */
-static void sort_operations(trace *t)
+/* A counting sort, since there may be millions. */
+static void group_by_call(trace *t)
 {
-    call *calls = t->calls.items;
-    EACH_ROW (op, t->ops)
-        calls[t->ops.items[op].call].op_count++;
-    uint32_t next = 1;
-    EACH (c, t->calls) {
-        c->first_op = next;
-        next += c->op_count;
-        c->op_count = 0;
-    }
-    operation *sorted = NEW_ARRAY(operation, t->ops.count);
+    operation *sorted = NEW_LARGE_ARRAY(operation, t->ops.count);
+    uint32_t *placed = NEW_LARGE_ARRAY(uint32_t, t->calls.count);
     EACH_ROW (op, t->ops) {
-        call *c = &calls[t->ops.items[op].call];
-        sorted[c->first_op + c->op_count++] = t->ops.items[op];
+        uint32_t index = t->ops.items[op].call;
+        sorted[t->calls.items[index].first_op + placed[index]++] = t->ops.items[op];
     }
+    free(placed);
     free(t->ops.items);
     t->ops.items = sorted;
     t->ops.capacity = t->ops.count;
-    EACH (c, t->calls)
+}
+
+static void sort_operations(trace *t)
+{
+    bool grouped = true;
+    EACH_ROW (op, t->ops) {
+        t->calls.items[t->ops.items[op].call].op_count++;
+        grouped &= t->ops.items[op - 1].call <= t->ops.items[op].call;
+    }
+    uint32_t next = 1;
+    index_list batches = {0};
+    EACH (c, t->calls) {
+        c->first_op = next;
+        next += c->op_count;
         if (c->op_count > 1)
-            qsort(sorted + c->first_op, c->op_count, sizeof *sorted, by_call_then_start);
+            PUSH(batches, (uint32_t)(c - t->calls.items));
+    }
+    if (!grouped)
+        group_by_call(t);
+    EACH (index, batches) {
+        const call *c = &t->calls.items[*index];
+        qsort(t->ops.items + c->first_op, c->op_count, sizeof(operation), by_call_then_start);
+    }
+    free(batches.items);
 }
 
 void trace_finish(trace *t)
 {
     /* The shim times host functions by itself, and those alone are no picture of the GPU. */
     bool saw_gpu = false;
-    EACH_ROW (op, t->ops)
-        saw_gpu |= t->ops.items[op].kind != OP_HOST_FUNCTION;
+    for (size_t op = 1; !saw_gpu && op < t->ops.count; op++)
+        saw_gpu = t->ops.items[op].kind != OP_HOST_FUNCTION;
     t->ops.count = saw_gpu ? t->ops.count : 1;
     t->from_framework = t->source && !strcmp(t->source, "pytorch");
     sort_operations(t);
@@ -72,6 +87,7 @@ void trace_finish(trace *t)
 
 void trace_free(trace *t)
 {
+    show_step(NULL);
     EACH (item, t->devices) {
         free(item->name);
         free(item->uuid);

@@ -125,6 +125,16 @@ static edit_set possible_edits(const call *c)
     }
 }
 
+static void check_same_gpu_times(const replay *full, const model *m, const edit_set *plan)
+{
+    replay lean;
+    replay_gpu_times(&lean, m, plan);
+    assert_memory_equal(lean.start, full->start, full->graph->nodes.count * sizeof(nanos));
+    assert_memory_equal(lean.end, full->end, full->graph->nodes.count * sizeof(nanos));
+    assert_int_equal(lean.finish, full->finish);
+    replay_free(&lean);
+}
+
 static void for_each_replay(void (*check)(const trial *))
 {
     for (uint64_t number = 0; number < PROGRAMS; number++) {
@@ -140,6 +150,7 @@ static void for_each_replay(void (*check)(const trial *))
                               (possible_edits(&program.t.calls.items[index]) | EDIT_PREFETCHED);
             replay r;
             replay_run(&r, &m, lap ? plan : NULL);
+            check_same_gpu_times(&r, &m, lap ? plan : NULL);
             check(&(trial){&program, &program.t, &r, number});
             replay_free(&r);
         }

@@ -1,0 +1,50 @@
+/* What load.c and load_parts.c share. */
+#ifndef CUWHY_TRACE_LOADER_H
+#define CUWHY_TRACE_LOADER_H
+
+#include "common/map.h"
+#include "trace/file.h"
+#include "trace/trace.h"
+
+/* Far above real use, and low enough that sums of indexes cannot overflow. */
+#define ROW_LIMIT 200000000
+
+typedef enum {
+    DEVICES,
+    CONTEXTS,
+    THREADS,
+    APIS,
+    STREAMS,
+    EVENTS,
+    ALLOCATIONS,
+    ACCESS_SETS,
+    MODULES,
+    FRAMES,
+    STACKS,
+    FUNCTIONS,
+    SHAPES,
+    GRAPH_NODES,
+    RANGE_NAMES,
+    ID_SPACES
+} id_space;
+
+typedef struct {
+    trace *t;
+    sqlite3_value **row;
+    int64_t dense[ID_SPACES]; /* the ids from 1 to this are their own indexes */
+    map indexes[ID_SPACES];   /* of the others */
+    VECTOR(int64_t) call_ids; /* by call */
+    bool impossible;          /* the row holds a value that no trace can have */
+} loader;
+
+typedef struct {
+    const char *table, *columns, *order;
+    void (*read)(loader *);
+} table_query;
+
+/* Reads the calls or the operations quickly. If anything is amiss it changes nothing and returns
+ * false, and leaves it to the reading row by row to say what. */
+bool read_log_in_parts(loader *l, sqlite3 *database, const char *path, const table_query *query,
+                       bool of_calls);
+
+#endif
