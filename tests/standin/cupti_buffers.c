@@ -45,8 +45,8 @@ typedef struct buffer {
 
 static pthread_mutex_t delivery = PTHREAD_MUTEX_INITIALIZER, state = PTHREAD_MUTEX_INITIALIZER;
 static pthread_cond_t filled = PTHREAD_COND_INITIALIZER;
-static CUpti_BuffersCallbackRequestFunc request_buffer;
-static CUpti_BuffersCallbackCompleteFunc complete_buffer;
+static _Atomic CUpti_BuffersCallbackRequestFunc request_buffer;
+static _Atomic CUpti_BuffersCallbackCompleteFunc complete_buffer;
 static atomic_bool enabled[CUPTI_ACTIVITY_KIND_COUNT];
 static atomic_size_t dropped;
 static size_t left_to_drop, backlog, issued;
