@@ -38,7 +38,8 @@ static size_t mutate(char *text, size_t length)
     const char *piece = random_below(3) ? pieces[random_below(COUNT_OF(pieces))] : NULL;
     size_t added = piece ? strlen(piece) : 1;
     memmove(text + at + added, text + at + removed, length - at - removed);
-    memmove(text + at, piece ? piece : &byte, added);
+    for (size_t i = 0; i < added; i++)
+        text[at + i] = *(piece ? piece + i : &byte);
     return random_below(20) ? length - removed + added : at;
 }
 
