@@ -13,6 +13,7 @@
     X(check) \
     X(diff) \
     X(explain) \
+    X(import) \
     X(doctor)
 
 typedef struct option_row option_row;
