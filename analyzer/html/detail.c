@@ -52,7 +52,8 @@ chain chain_of(const analysis *a, const finding *f)
         held = next_issuing_call(m, f->worst);
     bool held_on_host = blocks && t->calls.items[held].start >= t->calls.items[f->worst].start;
 
-    add_step(&steps, "waited-for", bar_of_op(t, awaited), 0);
+    add_step(&steps, "waited-for", awaited ? bar_of_op(t, awaited) : related_as(f, "waited-for"),
+             0);
     add_step(&steps, "cause", f->worst, blocks || !own ? bar_of_op(t, awaited) : 0);
     add_step(&steps, "its-work", bar_of_op(t, own), f->worst);
     if (own && awaited && !blocks)

@@ -130,6 +130,11 @@ static location begin_slice(const exporter *e, row *r, const char *category, con
     return at;
 }
 
+static time_span span_of_call(const trace *t, const call *c)
+{
+    return (time_span){c->start, c->returned ? c->end : MAX(c->end, t->end_ns)};
+}
+
 static void write_ranges(const exporter *e, uint32_t group)
 {
     const trace *t = e->a->t;
@@ -164,8 +169,7 @@ static void write_calls(const exporter *e, uint32_t group)
             *r = (row){.label = format_string("thread %" PRId64, t->threads.items[c->thread]),
                        .group = group,
                        .order = c->thread * 2 + 1};
-        e->of_call[index] =
-            begin_slice(e, r, "call", api_name(t, index), (time_span){c->start, c->end});
+        e->of_call[index] = begin_slice(e, r, "call", api_name(t, index), span_of_call(t, c));
         write_text(e->file->out, "\"site\":", place_phrase(e->a->m, index).text);
         if (e->a->m->calls[index].waited > 0)
             fprintf(e->file->out, ",\"waited_ns\":%" PRId64, e->a->m->calls[index].waited);
@@ -239,7 +243,7 @@ static void write_finding(const exporter *e, row *r, const finding *f, const jso
         const call *c = &e->a->t->calls.items[*index];
         begin_slice(e, r, "finding",
                     phrase_of("%s%s", f->rule->name, *index == f->worst ? " (worst)" : "").text,
-                    (time_span){c->start, c->end});
+                    span_of_call(e->a->t, c));
         write_text(out, "\"id\":", text_of(item, "id"));
         if (*index == f->worst) {
             write_text(out, ",\"why\":", f->message);

@@ -83,8 +83,9 @@ static place place_of(const model *m, const replay *fixed, uint32_t bar)
     const trace *t = m->t;
     if (bar < t->calls.count) {
         const call *c = &t->calls.items[bar];
+        nanos end = c->returned ? c->end : MAX(c->end, t->end_ns);
         return (place){fixed ? predicted_start(m, fixed, bar) : c->start,
-                       fixed ? fixed->call_end[bar] : c->end, c->thread, ROW_THREAD};
+                       fixed ? fixed->call_end[bar] : end, c->thread, ROW_THREAD};
     }
     if (bar >= bar_of_range(t, 0)) {
         const nvtx_range *r = &t->ranges.items[bar - bar_of_range(t, 0)];
