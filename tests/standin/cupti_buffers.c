@@ -161,7 +161,7 @@ void record_activity(const activity *done)
         if (!filling)
             abort();
         filling->first = issued;
-        request_buffer(&filling->bytes, &filling->size, &max_records);
+        atomic_load (&request_buffer)(&filling->bytes, &filling->size, &max_records);
     }
     if (left_to_drop || !filling->bytes || size > filling->size) {
         left_to_drop -= left_to_drop > 0;
@@ -195,7 +195,7 @@ static void deliver_buffers(bool partial_too, bool forced)
     while (ready) {
         buffer *next = ready->next;
         if (ready->bytes)
-            complete_buffer(NULL, 0, ready->bytes, ready->size, ready->used);
+            atomic_load (&complete_buffer)(NULL, 0, ready->bytes, ready->size, ready->used);
         free(ready);
         ready = next;
     }
