@@ -229,5 +229,8 @@ race_level judge_race(const race_judge *j, const memory_use *a, const memory_use
         level = is_pointer(a) ? judge_kernel(j, a, b) : judge_kernel(j, b, a);
     else
         level = ranges_meet(&a->access, &b->access) ? RACE_CERTAIN : RACE_NONE;
+    const call *calls = j->m->t->calls.items;
+    if ((calls[a->call].flags | calls[b->call].flags) & CALL_COVERING_RANGES)
+        return MIN(level, RACE_QUIET);
     return a->in_graph || b->in_graph ? MIN(level, RACE_POSSIBLE) : level;
 }

@@ -137,9 +137,6 @@ typedef struct {
     uint32_t offset;
 } pointer_argument;
 
-/* In call_log.flags: there were too many ranges to list, so these also take in bytes between. */
-enum { CALL_COVERING_RANGES = 1 << 15 };
-
 /* Sent before the call can block. A later one for the same call replaces it, since the driver
  * knows more than the runtime. Followed by the ranges, then the pointers. */
 typedef struct {

@@ -7,7 +7,7 @@
 --   source         'cuwhy', or the tool that an imported trace came from
 --   pid, parent_pid, host, program
 --   origin_ns      time zero, in CLOCK_REALTIME nanoseconds
---   state          'recording'; 'closed' after a normal exit; 'died' if the process ended otherwise
+--   state          'recording'; 'closed' after exit or _exit; 'died' if the process ended otherwise
 --   end_ns         when the writer last knew the process to be alive
 --   cupti          'active', 'off', 'missing', 'taken' or 'failed'
 --   cupti_detail   the path of the CUPTI in use, or why there is none

@@ -101,13 +101,14 @@ typedef enum { CUWHY_OVERHEAD_KINDS(CUWHY_ENUMERATOR) OVERHEAD_KIND_COUNT } over
 
 /* call_log.flags. A hazard is what the call may do by CUDA's rules, not what it did in this run. */
 enum {
-    CALL_CAPTURED = 1 << 0,        /* built a graph node and ran nothing */
-    HAZARD_BLOCKING_COPY = 1 << 1, /* a plain copy with host memory on either side */
-    HAZARD_PAGEABLE = 1 << 2,      /* a copy to or from pageable memory */
-    HAZARD_LEGACY_STREAM = 1 << 3, /* work or an event put into the legacy stream */
-    HAZARD_DRAINS_DEVICE = 1 << 4, /* a free, unregistering, limit or unload */
-    CALL_PROGRAMMATIC = 1 << 5,    /* a launch that may overlap its stream's previous kernel */
-    CALL_ANY_SOURCE_ORDER = 1 << 6 /* a batched copy that may read outside stream order */
+    CALL_CAPTURED = 1 << 0,         /* built a graph node and ran nothing */
+    HAZARD_BLOCKING_COPY = 1 << 1,  /* a plain copy with host memory on either side */
+    HAZARD_PAGEABLE = 1 << 2,       /* a copy to or from pageable memory */
+    HAZARD_LEGACY_STREAM = 1 << 3,  /* work or an event put into the legacy stream */
+    HAZARD_DRAINS_DEVICE = 1 << 4,  /* a free, unregistering, limit or unload */
+    CALL_PROGRAMMATIC = 1 << 5,     /* a launch that may overlap its stream's previous kernel */
+    CALL_ANY_SOURCE_ORDER = 1 << 6, /* a batched copy that may read outside stream order */
+    CALL_COVERING_RANGES = 1 << 7   /* too many ranges to list: these take in bytes between */
 };
 
 /* functions.device_runtime */

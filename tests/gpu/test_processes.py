@@ -15,7 +15,6 @@ SCRIPT = HERE / "processes.py"
 
 class Family(Recorded):
     side_by_side = True
-    exits_normally = True
 
     @classmethod
     def record(cls):
@@ -38,7 +37,7 @@ class Family(Recorded):
                          if call["kind"] == "launch"}
                 ran = {call for call, in db.execute("SELECT call FROM kernels WHERE end_ns")}
                 self.assertEqual(len(steps), STEPS)
-                self.assertGreaterEqual(len(steps & ran), STEPS if self.exits_normally else 1)
+                self.assertEqual(len(steps & ran), STEPS)
 
 
 class Peers(Family):
@@ -50,7 +49,6 @@ class Peers(Family):
 
 @needs("torch")
 class Fork(Peers, unittest.TestCase):
-    exits_normally = False  # multiprocessing calls _exit, which loses the last GPU records
     command = [sys.executable, SCRIPT, "fork"]
     processes = 2
 

@@ -3,7 +3,7 @@
 import harness
 from tracing import TracerTest
 
-PROGRAMMATIC, ANY_SOURCE_ORDER, COVERING_RANGES = 1 << 5, 1 << 6, 1 << 15
+PROGRAMMATIC, ANY_SOURCE_ORDER, COVERING_RANGES = 1 << 5, 1 << 6, 1 << 7
 
 
 class ShimAlone(TracerTest):
