@@ -31,6 +31,9 @@ include analyzer/html/local.mk
 include analyzer/import/local.mk
 include examples/local.mk
 include docs/local.mk
+include man/local.mk
+include completion/local.mk
+include debian/local.mk
 include tests/local.mk
 include tests/analyzer/local.mk
 include tests/cli/local.mk

@@ -1,7 +1,10 @@
+#include "cli/colour.h"
 #include "cli/command.h"
 #include "cli/complain.h"
 #include "cli/output_file.h"
 #include "cli/report_flags.h"
+
+#include <unistd.h>
 
 static const char *output_path;
 
@@ -15,6 +18,14 @@ static const option_row own_options[] = {
     {0},
 };
 
+static bool write_report(const char *report, report_format format)
+{
+    if (output_path || !isatty(STDOUT_FILENO))
+        return write_output(output_path, report);
+    print_report(stdout, report, format);
+    return true;
+}
+
 static int execute(char **traces, size_t count)
 {
     if (!count) {
@@ -23,8 +34,9 @@ static int execute(char **traces, size_t count)
     }
     if (!output_is_allowed(output_path, traces, count))
         return STATUS_BAD_INPUT;
-    char *report = render_report((const char *const *)traces, count, chosen_report_options());
-    bool written = report && write_output(output_path, report);
+    const report_options *options = chosen_report_options();
+    char *report = render_report((const char *const *)traces, count, options);
+    bool written = report && write_report(report, options->format);
     free(report);
     return written ? STATUS_DONE : STATUS_BAD_INPUT;
 }

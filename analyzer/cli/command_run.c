@@ -1,3 +1,4 @@
+#include "cli/colour.h"
 #include "cli/command.h"
 #include "cli/complain.h"
 #include "cli/manifest.h"
@@ -142,7 +143,7 @@ static void report_on(trace_list *traces, const report_options *options, const c
                              : render_report((const char *const *)traces->paths.items,
                                              traces->paths.count, options);
     if (report)
-        fputs(report, stderr);
+        print_report(stderr, report, options->format);
     else
         EACH (path, traces->paths)
             complain("trace: %s", *path);

@@ -1,11 +1,13 @@
 bin_PROGRAMS += bin/cuwhy
 bin_cuwhy_SOURCES = \
+	analyzer/cli/colour.c analyzer/cli/colour.h \
 	analyzer/cli/command.c analyzer/cli/command.h \
 	analyzer/cli/command_doctor.c \
 	analyzer/cli/command_report.c \
 	analyzer/cli/command_run.c \
 	analyzer/cli/complain.c analyzer/cli/complain.h \
 	analyzer/cli/main.c \
+	analyzer/cli/man_page.c analyzer/cli/man_page.h \
 	analyzer/cli/manifest.c analyzer/cli/manifest.h \
 	analyzer/cli/output_file.c analyzer/cli/output_file.h \
 	analyzer/cli/program.c analyzer/cli/program.h \

@@ -1,5 +1,6 @@
 #include "cli/command.h"
 #include "cli/complain.h"
+#include "cli/man_page.h"
 #include "cli/tracer.h"
 
 #include <errno.h>
@@ -8,6 +9,9 @@
 
 #define COMMAND_ADDRESS(name) &name##_command,
 static const command *const commands[] = {COMMANDS(COMMAND_ADDRESS) NULL};
+
+static const char examples[] = "  cuwhy run ./app\n"
+                               "  cuwhy report cuwhy-app-4711.db --format json\n";
 
 static void print_overview(FILE *to)
 {
@@ -19,10 +23,31 @@ static void print_overview(FILE *to)
     fputs("\nOptions:\n"
           "  -h, --help     show this help; 'cuwhy COMMAND --help' shows a command's\n"
           "  -V, --version  show the version\n\n"
-          "Examples:\n"
-          "  cuwhy run ./app\n"
-          "  cuwhy report cuwhy-app-4711.db --format json\n",
+          "Examples:\n",
           to);
+    fputs(examples, to);
+}
+
+static const command *command_named(const char *name)
+{
+    for (const command *const *each = commands; *each; each++)
+        if (!strcmp(name, (*each)->name))
+            return *each;
+    complain("unknown %s %s; see 'cuwhy --help'", name[0] == '-' ? "option" : "command", name);
+    return NULL;
+}
+
+/* For the build, and so left out of --help. */
+static int print_roff(const char *name)
+{
+    if (!name) {
+        print_main_man_page(commands, examples);
+        return STATUS_DONE;
+    }
+    const command *chosen = command_named(name);
+    if (chosen)
+        print_man_page(chosen);
+    return chosen ? STATUS_DONE : STATUS_BAD_INPUT;
 }
 
 static int dispatch(int argc, char **argv)
@@ -41,12 +66,10 @@ static int dispatch(int argc, char **argv)
         printf("%s%s\n", PACKAGE_STRING, BUILT_WITH_TRACER ? "" : " (analyzer only)");
         return STATUS_DONE;
     }
-    for (const command *const *each = commands; *each; each++)
-        if (!strcmp(argv[0], (*each)->name))
-            return parse_and_execute(*each, argc, argv);
-    complain("unknown %s %s; see 'cuwhy --help'", argv[0][0] == '-' ? "option" : "command",
-             argv[0]);
-    return STATUS_BAD_INPUT;
+    if (!strcmp(argv[0], "--man"))
+        return print_roff(argv[1]);
+    const command *chosen = command_named(argv[0]);
+    return chosen ? parse_and_execute(chosen, argc, argv) : STATUS_BAD_INPUT;
 }
 
 int main(int argc, char **argv)

@@ -1,0 +1,11 @@
+#ifndef CUWHY_CLI_COLOUR_H
+#define CUWHY_CLI_COLOUR_H
+
+#include "report/report.h"
+
+#include <stdio.h>
+
+/* A text report gets colours if `to` is a terminal whose user wants them. */
+void print_report(FILE *to, const char *report, report_format format);
+
+#endif
