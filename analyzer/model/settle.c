@@ -167,8 +167,10 @@ void find_result_links(model *m)
             }
             note_use(&uses, access, index);
         }
+        /* An import has no addresses. A single number is fetched to be used at once. */
         if (!c->access_set && work_of_call(t, c) == OP_DOWNLOAD)
-            needed = m->calls[delivered].next;
+            needed = bytes_of_call(t, c) <= SCALAR_BYTES ? m->calls[delivered].next
+                                                         : next_work[delivered];
         if (delivered && needed)
             add_link(m, needed, index, LINK_RESULT);
     }
