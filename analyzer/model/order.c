@@ -106,6 +106,22 @@ static void tell_host(order *o, const vector_clock *clock)
         o->host[entry->stream] = MAX(o->host[entry->stream], entry->call);
 }
 
+/* A plain copy between devices is serialised with all work on both of them, and on the current one.
+ * Marks their calls before `until` as done. */
+static void fence_peers(order *o, const call *c, uint32_t until)
+{
+    const trace *t = o->m->t;
+    uint32_t sides[2] = {0};
+    if (c->kind != CALL_COPY || !took_effect(c))
+        return;
+    EACH_ACCESS (access, t, c)
+        if (access->memory == MEMORY_DEVICE)
+            sides[access->mode == ACCESS_WRITE] =
+                t->calls.items[t->allocations.items[access->allocation].created_by].context;
+    if (sides[0] && sides[1] && sides[0] != sides[1])
+        o->drained[sides[0]] = o->drained[sides[1]] = o->drained[c->context] = until;
+}
+
 void order_enter(order *o, uint32_t index)
 {
     const graph *g = &o->m->graph;
@@ -119,6 +135,7 @@ void order_enter(order *o, uint32_t index)
     }
     if (o->m->calls[index].hold == HOLD_DRAIN || (c->kind == CALL_STREAM_WAIT_EVENT && !c->stream))
         o->drained[c->context] = index;
+    fence_peers(o, c, index);
     if (!g->work_node[index])
         return;
     vector_clock *clock = &o->streams[c->stream];
@@ -140,6 +157,7 @@ void order_leave(order *o)
         o->recorded_unseen[c->event] = true;
     if (!took_effect(c))
         return;
+    fence_peers(o, c, o->now + 1);
     o->hidden_records |= c->kind == CALL_GRAPH_LAUNCH || c->flags & CALL_PROGRAMMATIC;
     if (c->kind == CALL_EVENT_RECORD) {
         o->recorded[c->event] = true;

@@ -64,12 +64,21 @@ static void add_recording_caveats(json_t *caveats, const trace *t)
                       : equals(t->window_ended_by, "other-profiler")
                           ? " Then another profiler took CUPTI."
                           : "";
-    if (windows)
-        add_caveat(caveats, format_string(
-                                "Only %s of the run %s recorded, from %s on.%s%s",
-                                windows == 1 ? "one part" : "parts", windows == 1 ? "was" : "were",
-                                duration_text(t->windows.items[1].start).text, end,
-                                windows == 1 ? "" : " The time between them counts as host work."));
+    if (!windows)
+        return;
+    time_span all = {t->windows.items[1].start, LAST(t->windows).end};
+    if (all.start == all.end) {
+        add_caveat(caveats, format_string("No work was recorded, because recording never began: "
+                                          "the run may have been shorter than its delay.%s",
+                                          end));
+        return;
+    }
+    add_caveat(caveats,
+               format_string("Only %s of the run %s recorded, from %s to %s.%s%s",
+                             windows == 1 ? "one part" : "parts", windows == 1 ? "was" : "were",
+                             duration_text(all.start).text,
+                             all.end < t->end_ns ? duration_text(all.end).text : "the end", end,
+                             windows == 1 ? "" : " The time between them counts as host work."));
 }
 
 static json_t *describe_caveats(const analysis *a, int64_t missing)
@@ -110,16 +119,17 @@ static json_t *describe_caveats(const analysis *a, int64_t missing)
         add_caveat(caveats, copy_string("The trace was not closed: the process is still running, "
                                         "or the writer was stopped."));
     if (missing)
-        add_caveat(caveats, format_string("At least %" PRId64
-                                          " records are missing: dropped, or of work that "
-                                          "had not finished when the trace ended.",
-                                          missing));
+        add_caveat(caveats,
+                   format_string("At least %" PRId64 " %s missing: dropped, or of work that "
+                                 "had not finished when the trace ended.",
+                                 missing, missing == 1 ? "record is" : "records are"));
     add_recording_caveats(caveats, t);
     if (a->collectives)
-        add_caveat(caveats,
-                   format_string("%" PRIu64
-                                 " NCCL kernels took %s, part of which is waiting for other ranks.",
-                                 a->collectives, duration_text(a->collective_time).text));
+        add_caveat(caveats, format_string(
+                                "%" PRIu64
+                                " NCCL kernel%s took %s, part of which is waiting for other ranks.",
+                                a->collectives, a->collectives == 1 ? "" : "s",
+                                duration_text(a->collective_time).text));
     bool managed = false;
     EACH (item, t->accesses)
         managed |= item->memory == MEMORY_MANAGED;

@@ -83,7 +83,10 @@ static void write_verdict(FILE *out, const json_t *process, int64_t warnings, bo
     nanos span = time_of(process, "span_ns");
     if (text_of(process, "scope"))
         print_paragraph(out, "", "Looking at %s.", text_of(process, "scope"));
-    if (span == NO_TIME) {
+    if (span == NO_TIME && text_of(process, "scope") &&
+        number_of(process, "kernels") + number_of(process, "copies") > 0) {
+        print_line(out, "No GPU work was issued in that part of the run.");
+    } else if (span == NO_TIME) {
         print_line(out, "%s recorded, and no GPU times.",
                    counted(number_of(process, "calls"), "CUDA call was", "CUDA calls were").text);
     } else {

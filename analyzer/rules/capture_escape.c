@@ -38,11 +38,25 @@ static match match_call(const analysis *a, const candidate *at)
     return (match){.offends = !private_stream, .qualifies = !private_stream};
 }
 
+/* The latest capture that the call's thread had begun and that was not over. */
+static uint32_t open_capture(const trace *t, uint32_t index)
+{
+    bool *ended = NEW_ARRAY(bool, t->streams.count);
+    uint32_t at = index;
+    for (; at; at--) {
+        const call *c = &t->calls.items[at];
+        ended[c->stream] |= c->kind == CALL_CAPTURE_END;
+        if (c->kind == CALL_CAPTURE_BEGIN && !c->result && !ended[c->stream] &&
+            c->thread == t->calls.items[index].thread)
+            break;
+    }
+    free(ended);
+    return at;
+}
+
 static void describe(const analysis *a, finding *f)
 {
-    uint32_t began = f->worst;
-    while (began && a->t->calls.items[began].kind != CALL_CAPTURE_BEGIN)
-        began = a->m->calls[began].previous;
+    uint32_t began = open_capture(a->t, f->worst);
     phrase capturing = stream_phrase(a->t, a->t->calls.items[began].stream);
     relate(f, "capture", began);
     f->severity = SEVERITY_ERROR;

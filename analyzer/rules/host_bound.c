@@ -8,7 +8,8 @@ enum { FEWEST_PAUSES = 3 };
 static match match_call(const analysis *a, const candidate *at)
 {
     if (at->index > a->m->last_work || !at->timed->previous || at->timed->gap < HOST_WORK ||
-        at->timed->facts & FACT_POLLING || !window_at(a->t, at->c->start - at->timed->gap))
+        at->timed->facts & FACT_POLLING ||
+        window_at(a->t, at->c->start - at->timed->gap) != window_at(a->t, at->c->start))
         return (match){0};
     /* The first lap's pause starves nothing, but the second lap's work can begin when it ends. */
     if (at->index <= a->m->first_work)

@@ -1,4 +1,7 @@
 #include "rules/phrases.h"
+#include "trace/scope.h"
+
+enum { LOOK_AHEAD = 64 };
 
 static bool waits_for_default_stream(const analysis *a, uint32_t index)
 {
@@ -35,11 +38,22 @@ static void *find_end_of_warm_up(const analysis *a)
     return wait;
 }
 
+/* What a wait holds up is unknown if the recording stops before the thread's next work. */
+static bool ends_the_recording(const model *m, uint32_t index)
+{
+    const call *calls = m->t->calls.items;
+    uint32_t next = index;
+    for (int steps = 0; next && steps < LOOK_AHEAD && !issues_work(&calls[next]); steps++)
+        next = m->calls[next].next;
+    return next && (next >= m->recorded_until ||
+                    window_at(m->t, calls[next].start) != window_at(m->t, calls[index].start));
+}
+
 static match match_call(const analysis *a, const candidate *at)
 {
     const model *m = a->m;
     if (at->timed->hold != HOLD_SYNC || at->index < m->first_work || at->index > m->last_work ||
-        at->index == *(const uint32_t *)at->state)
+        at->index == *(const uint32_t *)at->state || ends_the_recording(m, at->index))
         return (match){0};
     bool more_to_do =
         at->index < a->last_kernel || (at->previous && at->latest_async > at->previous);

@@ -93,7 +93,8 @@ static void add_use(finder *f, memory_use use)
 {
     uint32_t in = use.access.allocation;
     uint32_t freed = f->t->allocations.items[in].freed_by;
-    if (freed && freed < use.call && f->t->calls.items[freed].kind == CALL_FREE_ASYNC) {
+    if (freed && freed < use.call && f->t->calls.items[freed].kind == CALL_FREE_ASYNC &&
+        took_effect(&f->t->calls.items[freed])) {
         if (!use.doubtful && !use.in_graph)
             add_race(f, (race){lifetime_use(f->t, freed, in), use, use.call, RACE_CERTAIN});
         return;

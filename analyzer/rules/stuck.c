@@ -4,7 +4,7 @@
 
 /* Any trace of a live process catches some call half-way. */
 #define STUCK_AFTER MILLISECONDS(500)
-enum { MOST_NAMED = 4 };
+enum { MOST_NAMED = 4, MOST_THREADS_NAMED = 32 };
 
 static nanos open_for(const trace *t, const call *c)
 {
@@ -107,6 +107,21 @@ static const char *remedy(const call *c)
            "load may be holding it: set CUDA_MODULE_LOADING=EAGER.";
 }
 
+static phrase companions_phrase(const trace *t, const finding *f)
+{
+    phrase list = {0};
+    size_t named = 0;
+    EACH (index, f->calls)
+        if (*index != f->worst && named++ < MOST_THREADS_NAMED)
+            list = phrase_of("%s%s%lld", list.text, list.text[0] ? ", " : "",
+                             (long long)t->threads.items[t->calls.items[*index].thread]);
+    if (f->calls.count == 1)
+        return list;
+    return phrase_of(", and %s %s%s %s at the same line", named > 1 ? "threads" : "thread",
+                     list.text, named > MOST_THREADS_NAMED ? " and more" : "",
+                     named > 1 ? "were" : "was");
+}
+
 static void describe(const analysis *a, finding *f)
 {
     const trace *t = a->t;
@@ -117,12 +132,10 @@ static void describe(const analysis *a, finding *f)
     f->always_shown = !exited;
     f->action =
         stuck ? "this call has not returned" : "this call was under way when the trace ended";
-    f->message = format_string(
-        "Thread %lld had been in %s for %s when the trace ended%s.%s",
-        (long long)t->threads.items[c->thread], api_name(t, f->worst),
-        duration_text(open_for(t, c)).text,
-        f->calls.count > 1 ? phrase_of(", and so had %zu more", f->calls.count - 1).text : "",
-        blockers_sentence(a, f).text);
+    f->message = format_string("Thread %lld had been in %s for %s when the trace ended%s.%s",
+                               (long long)t->threads.items[c->thread], api_name(t, f->worst),
+                               duration_text(open_for(t, c)).text, companions_phrase(t, f).text,
+                               blockers_sentence(a, f).text);
     f->fix = copy_string(remedy(c));
 }
 

@@ -4,6 +4,7 @@
 #include "rules/race_judge.h"
 
 #include <inttypes.h>
+#include <string.h>
 
 enum { MOST_NAMED = 4 };
 
@@ -77,6 +78,13 @@ static const char *pinning_sentence(const analysis *a, const race *r)
     return "";
 }
 
+static const char *blind_spot_sentence(const trace *t)
+{
+    return t->cupti && strcmp(t->cupti, "active") != 0
+               ? " Without CUPTI, a wait made through the driver or a static runtime is not seen."
+               : "";
+}
+
 static void describe_late_use(const analysis *a, finding *f, const race *r)
 {
     f->action = "this uses memory after its stream-ordered free";
@@ -127,10 +135,10 @@ static void describe(const analysis *a, finding *f)
     }
     f->action = headlines[r->level];
     f->message = format_string(
-        "These are unordered: no event, wait or stream orders %s with %s. In %s, %s and %s. %s%s",
+        "These are unordered: no event, wait or stream orders %s with %s. In %s, %s and %s. %s%s%s",
         party_phrase(a, r->cause).text, others.text, buffer_phrase(a, r).text,
         use_phrase(a, &r->earlier).text, use_phrase(a, &r->later).text, certainty_sentence(r),
-        pinning_sentence(a, r));
+        blind_spot_sentence(a->t), pinning_sentence(a, r));
     bool torch = framework_of_call(a->t, r->later.call) == FRAMEWORK_TORCH;
     f->fix = format_string("%s cudaEventRecord(event, %s) after %s, and cudaStreamWaitEvent(%s, "
                            "event) before %s; or put both into one stream.%s",

@@ -218,6 +218,12 @@ class Program:
         if holds:
             self._hold(call, stream.done + LATENCY)
 
+    def peer_copy(self, to, source, stream=None):
+        api = ("cudaMemcpyPeerAsync", "copy-async") if stream else ("cudaMemcpyPeer", "copy")
+        stream = stream or self.default
+        call = self._call(*api, stream, [("read", source), ("write", to)])
+        self._run(call, stream, "peer-copy", source.bytes // SPEED["pinned"], bytes=source.bytes)
+
     def memset(self, buffer, stream):
         call = self._call("cudaMemsetAsync", "memset", stream, [("write", buffer)])
         self._run(call, stream, "memset", LATENCY, bytes=buffer.bytes)
@@ -226,12 +232,18 @@ class Program:
         call = self._call("cudaLaunchHostFunc", "host-function", stream)
         self._run(call, stream, "host-function", ns(time), "callback thread")
 
-    def record(self, stream):
+    def event(self):
         row = self.row("events", flags=0)
-        self._call("cudaEventRecord", "event-record", stream, event=row,
-                   flags=LEGACY if stream.kind == "legacy" else 0)
-        stream.done = max(self.now, self._ready(stream))
-        return SimpleNamespace(row=row, done=stream.done)
+        row["created_by"] = self._call("cudaEventCreate", "event-create", event=row)
+        return SimpleNamespace(row=row, done=0)
+
+    def record(self, stream, event=None):
+        event = event or SimpleNamespace(row=self.row("events", flags=0))
+        call = self._call("cudaEventRecord", "event-record", stream, event=event.row,
+                          flags=LEGACY if stream.kind == "legacy" else 0)
+        event.row.setdefault("created_by", call)  # else another process might record it too
+        event.done = stream.done = max(self.now, self._ready(stream))
+        return event
 
     def wait_event(self, stream, event):
         self._call("cudaStreamWaitEvent", "stream-wait-event", stream, event=event.row)
@@ -254,8 +266,30 @@ class Program:
         call["result"] = 0 if stream.done < self.now else NOT_READY
         return not call["result"]
 
+    def capture(self, stream):
+        self._call("cudaStreamBeginCapture", "capture-begin", stream)
+
+    def end_capture(self, stream):
+        self._call("cudaStreamEndCapture", "capture-end", stream)
+
     def work(self, time):
         self.now += ns(time)
+
+    @contextlib.contextmanager
+    def _span(self, table, **columns):
+        start = self.now = self.now + GAP
+        row = self.row(table, start_ns=start, **columns)
+        yield
+        self.now += GAP
+        row.update({"end_ns": self.now} if table == "windows" else
+                   {"duration_ns": self.now - start})
+
+    def nvtx(self, name):
+        return self._span("ranges", name=name, thread=self.thread)
+
+    def window(self, ended_by="profiler-stop"):
+        """Work outside windows is not recorded, so a program that has one must issue none there."""
+        return self._span("windows", ended_by=ended_by)
 
     @contextlib.contextmanager
     def worker(self):
