@@ -63,8 +63,12 @@ static void add_access(generator *g, call *c, access_mode mode)
     uint32_t buffer = 1 + random_below(g->seed, BUFFERS);
     uint64_t bytes = mode == ACCESS_ARGUMENT ? 0 : BUFFER_BYTES / 2;
     PUSH(t->accesses,
-         (memory_access){((uint64_t)buffer << 32) + bytes * random_below(g->seed, 2), bytes, buffer,
-                         LAST(t->access_sets).count++, mode, MEMORY_DEVICE});
+         (memory_access){.address = ((uint64_t)buffer << 32) + bytes * random_below(g->seed, 2),
+                         .bytes = bytes,
+                         .allocation = buffer,
+                         .parameter = LAST(t->access_sets).count++,
+                         .mode = mode,
+                         .memory = MEMORY_DEVICE});
 }
 
 static progress *enter_stream(generator *g, call *c)

@@ -17,8 +17,7 @@ class Nsys(ImportCase):
                 recorded = self.findings(harness.FIXTURES / f"{name}-broken.db")[0]
                 self.assertEqual((top["rule"], top["severity"]), (recorded["rule"], "warning"))
                 self.assertGreater(top["gain_ns"], 0)
-                if name != "pageable-copy":  # its gain depends on addresses
-                    self.assertAlmostEqual(top["gain_ns"] / recorded["gain_ns"], 1, delta=0.1)
+                self.assertAlmostEqual(top["gain_ns"] / recorded["gain_ns"], 1, delta=0.1)
 
     def test_the_work_is_that_of_a_recording(self):
         trace = self.imported(self.export("default-stream"))
