@@ -136,6 +136,11 @@ static json_t *describe_finding(const analysis *a, const finding *f)
                   f->rule->correctness || (f->rule->explains && f->gain != NO_TIME), "_severity",
                   (int)f->severity, "_bytes", (json_int_t)bytes, "_span_ns",
                   (json_int_t)model_span(a->m), "_recorded_ns", (json_int_t)a->t->origin_ns));
+    if (f->rule->grouping == BY_SITE)
+        json_object_set_new(
+            described, "_place",
+            json_integer(
+                (json_int_t)(hash_text(0, place_phrase(a->m, f->calls.items[0]).text) >> 48)));
     json_object_set_new(described, "upper_bound", json_boolean(f->upper_bound));
     if (deserves_timeline(a, f))
         json_object_set_new(described, "_timeline", describe_timeline(a, f));

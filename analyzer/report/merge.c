@@ -17,6 +17,13 @@ static int by_rank(const void *left, const void *right)
 static void merge_finding(json_t *by_id, json_t *added)
 {
     json_t *known = json_object_get(by_id, text_of(added, "id"));
+    /* Processes that took different paths through one function can give two lines one id. */
+    if (known && number_of(known, "_place") != number_of(added, "_place")) {
+        json_object_set_new(
+            added, "id",
+            json_sprintf("%s-%04llx", text_of(added, "id"), (long long)number_of(added, "_place")));
+        known = json_object_get(by_id, text_of(added, "id"));
+    }
     json_object_set_new(added, "_position", json_integer((json_int_t)json_object_size(by_id)));
     json_t *worse = !known || by_rank(&added, &known) < 0 ? added : known;
     json_t *graver =

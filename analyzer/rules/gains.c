@@ -118,8 +118,10 @@ static void replay_outcome(void *shared, size_t index)
             apply_fix(plan, chosen(p, i));
     replay r;
     replay_gpu_times(&r, a->m, plan);
-    /* From the first GPU operation on, so that no fix is credited with CUDA's start-up. */
-    wanted->time = r.finish - r.first_start;
+    /* From the first GPU operation on, so that no fix is credited with CUDA's start-up. Where
+     * the GPU's records end early, the host's later waits cannot be replayed. */
+    bool ends_early = a->m->recorded_until < a->t->calls.count;
+    wanted->time = (ends_early ? r.last_end : r.finish) - r.first_start;
     if (!plan || !wanted->fixes)
         wanted->span = judged_span(a->m, &r);
     for (size_t i = 0; i < p->chosen.count; i++)

@@ -367,6 +367,21 @@ class PartialTraces(ProgramCase):
             p.launch(stream, 10, data), p.sync(stream)
         self.assert_warns(p, "host-wait", 30, "cudaStreamSynchronize", 3)
 
+    def test_no_gain_comes_from_after_the_last_gpu_record(self):
+        report, _ = self.altered("DELETE FROM operation_log WHERE id > 2")
+        self.assertLessEqual(report["total_gain_ns"], report["traces"][0]["span_ns"])
+
+    def test_two_lines_of_two_processes_stay_two_findings(self):
+        first, second = Program(), Program()
+        for stream, data in [(first.stream(), first.buffer()) for _ in range(4)]:
+            first.launch(stream, 10, data), first.sync(stream)
+        for stream, data in [(second.stream(), second.buffer()) for _ in range(4)]:
+            second.launch(stream, 10, data), second.sync(stream)
+        paths = [self.scratch / "first.db", self.scratch / "second.db"]
+        first.save(paths[0]), second.save(paths[1])
+        found = warnings(self.report(*paths))
+        self.assertEqual([finding["processes"] for finding in found], [1, 1])
+
     def test_missing_gpu_records(self):
         for script in ("DELETE FROM operation_log WHERE id = 2",
                        "UPDATE operation_log SET start_ns = NULL WHERE id = 2"):

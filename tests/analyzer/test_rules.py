@@ -269,8 +269,8 @@ class Host(ProgramCase):
         return p
 
     def test_launch_bound(self):
-        # A lap of 10 µs, 1.1 of them CUPTI's, becomes the kernel's 2 and 0.3 between nodes.
-        self.assert_warns(self.launches(0.002), "launch-bound", 6.6)
+        # A lap of 10 µs, 1.5 of them CUPTI's, becomes the kernel's 2 and 0.3 between nodes.
+        self.assert_warns(self.launches(0.002), "launch-bound", 6.2)
         self.assert_quiet(self.launches(0.05))
 
 
@@ -297,8 +297,9 @@ class Device(ProgramCase):
         return p
 
     def test_queue_full(self):
-        # The second stream starts after 200 kernels (20.4 ms), and would after 300 calls (1.2).
-        self.assert_warns(self.deep(2), "queue-full", 19.2)
+        # The second stream starts after 200 kernels (20.4 ms), and would after 100 calls of
+        # 3.5 µs and the 200 that had waited, whose own time was 1.5 µs (0.65 ms).
+        self.assert_warns(self.deep(2), "queue-full", 19.75)
         self.assert_quiet(self.deep(1))
 
     def one_stream(self, buffers, **launch):
