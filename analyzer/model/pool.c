@@ -159,14 +159,14 @@ static void share_anew(pool *p)
     resident *residents = p->residents.items;
     resource lacking;
     double wanted = 0;
-    for (p->running = 0; p->running < p->residents.count; p->running++) {
+    for (p->running = 0; residents && p->running < p->residents.count; p->running++) {
         if (!pool_has_room(&p->room, residents[p->running].demand, &lacking))
             break;
         give_room(&p->room, &residents[p->running]);
         wanted += usage(&residents[p->running]);
     }
     double level = wanted > 1 ? fair_level(p) : 1;
-    for (size_t i = 0; i < p->running; i++) {
+    for (size_t i = 0; residents && i < p->running; i++) {
         double used = usage(&residents[i]);
         residents[i].rate = residents[i].grant * (used > level ? level / used : 1);
     }

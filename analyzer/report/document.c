@@ -194,8 +194,8 @@ json_t *describe_analysis(const analysis *a, const char *path)
         process, json_pack("{s:o, s:o, s:o, s:o, s:I, s:I, s:b, s:I}", "host", text_value(t->host),
                            "rank", t->rank < 0 ? json_null() : json_integer(t->rank), "scope",
                            text_value(t->scope), "cupti", text_value(t->cupti), "_from_ns",
-                           (json_int_t)(t->origin_ns + a->m->first_start), "_to_ns",
-                           (json_int_t)(t->origin_ns + a->m->last_end), "_may_use_mps",
+                           (json_int_t)t->origin_ns + a->m->first_start, "_to_ns",
+                           (json_int_t)t->origin_ns + a->m->last_end, "_may_use_mps",
                            t->may_use_mps, "_matching_ranges", (json_int_t)t->matching_ranges));
     json_object_set_new(process, "caveats", describe_caveats(a, missing));
     json_object_set_new(process, "critical_path",

@@ -64,11 +64,10 @@ typedef struct {
 static void begin_pass(const analysis *a, rule_pass *pass)
 {
     const rule *r = pass->rule;
-    *pass = (rule_pass){.rule = r,
-                        .state = r->prepare ? r->prepare(a) : NULL,
-                        .position =
-                            NEW_ARRAY(uint32_t, MAX(a->m->sites.sites.count, a->t->streams.count))};
-    PUSH(pass->groups, (finding){0});
+    pass->state = r->prepare ? r->prepare(a) : NULL;
+    pass->position = NEW_ARRAY(uint32_t, MAX(a->m->sites.sites.count, a->t->streams.count));
+    pass->groups.items = NEW_ARRAY(finding, 1);
+    pass->groups.count = pass->groups.capacity = 1;
 }
 
 static void offer(const analysis *a, rule_pass *pass, candidate *at)

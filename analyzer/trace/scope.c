@@ -51,7 +51,7 @@ static size_t keep_range(trace *t, const char *glob)
     EACH_ROW (index, t->calls) {
         call *c = &t->calls.items[index];
         size_t found = last_started(spans.items, spans.count, c->start);
-        if (!found || c->start > spans.items[found - 1].end)
+        if (!spans.items || !found || c->start > spans.items[found - 1].end)
             c->flags |= CALL_LEFT_OUT;
     }
     free(spans.items);

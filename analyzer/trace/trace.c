@@ -67,6 +67,39 @@ static void sort_operations(trace *t)
     free(batches.items);
 }
 
+static void charge_tracer(call *c, const overhead *spent)
+{
+    nanos inside = MIN(spent->end, c->end) - MAX(spent->start, c->start);
+    if (inside > 0)
+        c->tracer_ns = (uint32_t)MIN(c->tracer_ns + inside, MIN(c->end - c->start, UINT32_MAX));
+}
+
+/* When a buffer of records fills, CUPTI's own thread can wait for the GPU with a lock held. A call
+ * that never blocks, and yet lasted until just after that, was waiting for the lock. */
+static void charge_stalled_calls(trace *t, const overhead *spent)
+{
+    const nanos noticeable = MICROSECONDS(500);
+    if (spent->end - spent->start < noticeable || t->launch_blocking)
+        return;
+    size_t low = 1;
+    for (size_t high = t->calls.count; low < high;) {
+        size_t middle = (low + high) / 2;
+        if (t->calls.items[middle].start < spent->end - noticeable)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    /* Each thread makes no later call, so the stalled ones are about the last to have begun. */
+    for (size_t index = low - MIN(low - 1, t->threads.count * 4); index < low; index++) {
+        call *c = &t->calls.items[index];
+        bool never_blocks =
+            (issues_work(c) && c->kind != CALL_COPY && !(c->flags & HAZARD_PAGEABLE)) ||
+            c->kind == CALL_EVENT_RECORD || c->kind == CALL_STREAM_WAIT_EVENT;
+        if (never_blocks && c->end >= spent->end && c->end < spent->end + noticeable)
+            charge_tracer(c, spent);
+    }
+}
+
 void trace_finish(trace *t)
 {
     /* The shim times host functions by itself, and those alone are no picture of the GPU. */
@@ -78,10 +111,10 @@ void trace_finish(trace *t)
     sort_operations(t);
     nest_ranges(t);
     EACH (item, t->overheads) {
-        call *c = &t->calls.items[item->call];
-        nanos inside = MIN(item->end, c->end) - MAX(item->start, c->start);
-        if (item->kind == OVERHEAD_PROFILER && inside > 0)
-            c->tracer_ns = (uint32_t)MIN(c->tracer_ns + inside, MIN(c->end - c->start, UINT32_MAX));
+        if (item->kind == OVERHEAD_PROFILER && item->call)
+            charge_tracer(&t->calls.items[item->call], item);
+        else if (item->kind == OVERHEAD_PROFILER)
+            charge_stalled_calls(t, item);
     }
 }
 

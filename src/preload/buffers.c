@@ -10,9 +10,11 @@ enum { SPARE_BUFFERS = 16, MOST_LENT = 4096, SMALLEST_BUFFER = 1 << 14, BUFFERS_
 
 /* Behind a long kernel nothing may come back, so the size doubles with every so many lent. */
 enum { LENT_PER_DOUBLING = 256 };
+enum { SIZES = 7 };
+_Static_assert(SMALLEST_BUFFER << (SIZES - 1) == LARGEST_BUFFER, "a row of spares for each size");
 
-/* The largest are reused, to spare the application's threads the page faults. */
-static uint8_t *_Atomic spare[SPARE_BUFFERS];
+/* Reused, by size, to spare the application's threads the page faults. */
+static uint8_t *_Atomic spare[SIZES][SPARE_BUFFERS];
 static const uint8_t *_Atomic lent[MOST_LENT];
 static _Atomic int lent_count;
 static _Atomic size_t returned_bytes, paced_bytes;
@@ -46,12 +48,20 @@ static size_t next_size(void)
     return bytes < LARGEST_BUFFER ? bytes : LARGEST_BUFFER;
 }
 
+static uint8_t *_Atomic *spares_of(size_t bytes)
+{
+    int size = 0;
+    while (size + 1 < SIZES && (size_t)SMALLEST_BUFFER << (size + 1) <= bytes)
+        size++;
+    return spare[size];
+}
+
 uint8_t *lend_buffer(size_t *bytes)
 {
     *bytes = next_size();
     uint8_t *buffer = NULL;
-    for (int i = 0; *bytes == LARGEST_BUFFER && i < SPARE_BUFFERS && !buffer; i++)
-        buffer = atomic_exchange(&spare[i], NULL);
+    for (int i = 0; i < SPARE_BUFFERS && !buffer; i++)
+        buffer = atomic_exchange(&spares_of(*bytes)[i], NULL);
     if (!buffer)
         buffer = malloc(*bytes);
     if (buffer && replace_lent(NULL, buffer))
@@ -69,8 +79,8 @@ bool reclaim_buffer(const uint8_t *buffer)
 void recycle_buffer(uint8_t *reclaimed, size_t bytes, size_t filled)
 {
     returned_bytes += filled;
-    for (int i = 0; bytes == LARGEST_BUFFER && i < SPARE_BUFFERS && reclaimed; i++)
-        reclaimed = atomic_exchange(&spare[i], reclaimed);
+    for (int i = 0; i < SPARE_BUFFERS && reclaimed; i++)
+        reclaimed = atomic_exchange(&spares_of(bytes)[i], reclaimed);
     free(reclaimed);
 }
 

@@ -18,6 +18,12 @@ def fixture(name, form="broken"):
 
 
 class Examples(ReportCase):
+    def test_a_stall_behind_cuptis_own_thread_is_not_the_programs_time(self):
+        """In this recording of histogram-memset, one cudaMemset waited 28 ms for CUPTI's lock."""
+        stalled = self.report(harness.FIXTURES / "cupti-stall.db")["findings"][0]
+        self.assertEqual(stalled["rule"], "default-stream")
+        self.assertAlmostEqual(stalled["gain_ns"] / 1e6, 21, delta=3)
+
     def test_each_recording_gets_its_answer_on_a_sound_footing(self):
         for example in EXAMPLES:
             for form in example_checks.FORMS:
