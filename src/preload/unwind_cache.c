@@ -19,7 +19,7 @@ enum {
     MOST_BYTES = 1 << 20, /* of entries, in a thread */
     DEEPEST_STACK = 1 << 19,
     FILTER_BITS = 4096,
-    OWN_FRAMES = 2 /* whose return addresses may lie below the search */
+    OWN_FRAMES = 3 /* whose return addresses may lie below the search */
 };
 
 typedef struct {
