@@ -182,6 +182,17 @@ static bool wait_for_progress(uint64_t tail)
     return true;
 }
 
+/* A record's place is used again only after the writer has read it. That order runs through
+ * another process, so ThreadSanitizer has to be told of it. */
+#ifdef __SANITIZE_THREAD__
+#include <sanitizer/tsan_interface.h>
+#define HANDED_TO_WRITER() __tsan_release(&ring_fd)
+#define BACK_FROM_WRITER() __tsan_acquire(&ring_fd)
+#else
+#define HANDED_TO_WRITER() ((void)0)
+#define BACK_FROM_WRITER() ((void)0)
+#endif
+
 void *ring_reserve(size_t bytes)
 {
     bytes = (bytes + 7) & ~(size_t)7;
@@ -194,6 +205,8 @@ void *ring_reserve(size_t bytes)
             if (!wait_for_progress(tail))
                 return NULL;
         } else if (atomic_compare_exchange_weak(&control->head, &head, head + bytes)) {
+            if (head + bytes > RING_DATA_BYTES)
+                BACK_FROM_WRITER();
             record_header *header = (record_header *)(data + head % RING_DATA_BYTES);
             atomic_store_explicit(header, RECORD_HEADER(RECORD_PENDING, bytes),
                                   memory_order_relaxed);
@@ -209,6 +222,7 @@ void ring_publish(void *record, record_type type)
     record_header *header = record;
     uint32_t bytes = RECORD_BYTES(atomic_load_explicit(header, memory_order_relaxed));
     atomic_store_explicit(header, RECORD_HEADER(type, bytes), memory_order_release);
+    HANDED_TO_WRITER();
 }
 
 bool send_record(record_type type, const void *fixed, size_t fixed_bytes, const void *rest,
