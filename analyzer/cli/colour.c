@@ -7,16 +7,31 @@
 
 #define BOLD "\033[1m"
 #define PLAIN "\033[0m"
+#define RED "\033[1;31m"
+#define YELLOW "\033[1;33m"
+#define GREEN "\033[1;32m"
 
+/* A label lasts until the colon. A headline is a label, and the rest in bold. */
 static const struct {
     const char *start;
     const char *colour;
-    bool is_headline;
+    enum { LABEL, HEADLINE, WHOLE_LINE } extent;
 } styles[] = {
-    {"error[", "\033[1;31m", true},
-    {"warning[", "\033[1;33m", true},
-    {"note[", "\033[1;32m", true},
-    {"  --> ", "\033[36m", false},
+    {"error[", RED, HEADLINE},
+    {"warning[", YELLOW, HEADLINE},
+    {"note[", GREEN, HEADLINE},
+    {"  --> ", "\033[36m", WHOLE_LINE},
+    /* A check's verdict. */
+    {"stale: ", YELLOW, LABEL},
+    {"failed: ", RED, LABEL},
+    {"check failed: ", RED, LABEL},
+    {"check passed: ", GREEN, LABEL},
+    /* A comparison. */
+    {"real: ", BOLD, WHOLE_LINE},
+    {"fixed:\n", GREEN, WHOLE_LINE},
+    {"new:\n", RED, WHOLE_LINE},
+    {"changed:\n", YELLOW, WHOLE_LINE},
+    {"unchanged:\n", BOLD, WHOLE_LINE},
 };
 
 static bool wants_colour(FILE *to)
@@ -33,14 +48,11 @@ static bool print_styled_line(FILE *to, const char *line, int length, bool in_he
     for (size_t i = 0; i < COUNT_OF(styles); i++) {
         if (strncmp(line, styles[i].start, strlen(styles[i].start)) != 0)
             continue;
-        if (styles[i].is_headline) {
-            int label = (int)strcspn(line, ":\n");
-            fprintf(to, "%s%.*s" PLAIN BOLD "%.*s" PLAIN "\n", styles[i].colour, label, line,
-                    length - label, line + label);
-        } else {
-            fprintf(to, "%s%.*s" PLAIN "\n", styles[i].colour, length, line);
-        }
-        return styles[i].is_headline;
+        int label = styles[i].extent == WHOLE_LINE ? length : (int)strcspn(line, ":\n");
+        bool is_headline = styles[i].extent == HEADLINE;
+        fprintf(to, "%s%.*s" PLAIN, styles[i].colour, label, line);
+        fprintf(to, is_headline ? BOLD "%.*s" PLAIN "\n" : "%.*s\n", length - label, line + label);
+        return is_headline;
     }
     in_headline = in_headline && *line == ' ';
     fprintf(to, in_headline ? BOLD "%.*s" PLAIN "\n" : "%.*s\n", length, line);

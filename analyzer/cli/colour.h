@@ -5,7 +5,7 @@
 
 #include <stdio.h>
 
-/* A text report gets colours if `to` is a terminal whose user wants them. */
+/* A text report, verdict or comparison gets colours if `to` is a terminal whose user wants them. */
 void print_report(FILE *to, const char *report, report_format format);
 
 #endif

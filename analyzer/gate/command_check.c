@@ -1,3 +1,4 @@
+#include "cli/colour.h"
 #include "cli/complain.h"
 #include "cli/output_file.h"
 #include "cuwhy/settings.h"
@@ -168,6 +169,17 @@ static bool renew_baseline(gate *g, const char *old)
     return renewed;
 }
 
+static void print_verdict(FILE *to, const gate *g)
+{
+    char *text = NULL;
+    size_t length = 0;
+    FILE *out = checked(open_memstream(&text, &length));
+    write_verdict(out, g);
+    fclose(out);
+    print_report(to, checked(text), FORMAT_TEXT);
+    free(text);
+}
+
 static int conclude(gate *g, const char *old_baseline)
 {
     judge(g);
@@ -176,7 +188,7 @@ static int conclude(gate *g, const char *old_baseline)
     if (baseline_to_write && !is_stdout(baseline_to_write))
         PUSH(g->remarks,
              format_string(g->problems.count ? "did not write %s" : "wrote %s", baseline_to_write));
-    write_verdict(is_stdout(sarif_path) || is_stdout(baseline_to_write) ? stderr : stdout, g);
+    print_verdict(is_stdout(sarif_path) || is_stdout(baseline_to_write) ? stderr : stdout, g);
     char *sarif = sarif_path ? sarif_log(g) : NULL;
     bool written = !sarif || write_output(sarif_path, sarif);
     free(sarif);

@@ -1,3 +1,4 @@
+#include "cli/colour.h"
 #include "cli/complain.h"
 #include "gate/diff.h"
 #include "gate/shared_flags.h"
@@ -31,6 +32,17 @@ static const option_row own_options[] = {
     {0},
 };
 
+static void print_comparison(const json_t *diff, bool all)
+{
+    char *text = NULL;
+    size_t length = 0;
+    FILE *out = checked(open_memstream(&text, &length));
+    write_text_diff(out, diff, all);
+    fclose(out);
+    print_report(stdout, checked(text), FORMAT_TEXT);
+    free(text);
+}
+
 static int execute(char **operands, size_t count)
 {
     if (count != 2) {
@@ -47,7 +59,7 @@ static int execute(char **operands, size_t count)
         json_dumpf(diff, stdout, JSON_INDENT(2));
         putchar('\n');
     } else if (diff) {
-        write_text_diff(stdout, diff, options->all);
+        print_comparison(diff, options->all);
     }
     json_decref(diff);
     json_decref(after);

@@ -18,7 +18,7 @@ TRACE = harness.FIXTURES / "default-stream-broken.db"
 
 
 class Colour(CliTest):
-    def on_terminal(self, *arguments, stream="stdout", **variables):
+    def on_terminal(self, *arguments, stream="stdout", status=0, **variables):
         self.environment.pop("NO_COLOR", None)
         master, slave = pty.openpty()
         tty.setraw(slave)
@@ -30,7 +30,7 @@ class Colour(CliTest):
                 while chunk := os.read(master, 4096):
                     shown += chunk
         os.close(master)
-        self.assertEqual(process.returncode, 0)
+        self.assertEqual(process.returncode, status)
         return shown.decode()
 
     def test_a_terminal_gets_the_same_text_in_colour(self):
@@ -51,6 +51,28 @@ class Colour(CliTest):
         self.assertEqual(self.on_terminal("report", TRACE, "-o", "out.txt"), "")
         self.assertEqual((self.scratch / "out.txt").read_text(), self.cuwhy("report", TRACE).stdout)
         self.assertTrue(json.loads(self.on_terminal("report", TRACE, "--format=json"))["findings"])
+
+    def test_check_and_diff_follow_the_report(self):
+        fixed = harness.FIXTURES / "default-stream-fixed.db"
+        for arguments, status, marks in [
+            (["check", TRACE], 1, ["33mwarning[default-stream]", "31mcheck failed"]),
+            (["check", fixed], 0, ["32mcheck passed"]),
+            (["check", self.temporary], 1, ["31mfailed"]),
+            (["diff", TRACE, fixed], 0, ["32mfixed:"]),
+            (["diff", fixed, TRACE], 0, ["31mnew:"]),
+        ]:
+            with self.subTest(arguments):
+                shown = self.on_terminal(*arguments, status=status)
+                for mark in marks:
+                    self.assertIn(f"\033[1;{mark}\033[0m", shown)
+                piped = self.cuwhy(*arguments, env={"TERM": "xterm"}).stdout
+                self.assertEqual(re.sub(r"\033\[[\d;]+m", "", shown), piped)
+                self.assertEqual(self.on_terminal(*arguments, status=status, NO_COLOR="1"), piped)
+
+    def test_beside_sarif_the_verdict_goes_by_stderr(self):
+        command = "check", TRACE, "--sarif", "-"
+        self.assertIn("\033[1;31mcheck", self.on_terminal(*command, stream="stderr", status=1))
+        self.assertTrue(json.loads(self.on_terminal(*command, status=1))["runs"])
 
     def test_run_goes_by_stderr(self):
         self.install()
