@@ -87,6 +87,56 @@ class Sarif(GateTest):
                              ("my%20src/a.cu", finding["sites"][0]["line"]))
             self.assertEqual(len(result["relatedLocations"]), len(finding["sites"]) - 1)
 
+    def run_of(self, *arguments, **settings):
+        return json.loads(self.check(1, *arguments, "--sarif", "-", **settings))["runs"][0]
+
+    def test_rules_are_described_in_full(self):
+        rules = {rule["id"]: rule for rule in self.run_of(BROKEN)["tool"]["driver"]["rules"]}
+        for rule in rules.values():
+            full = rule["fullDescription"]["text"]
+            self.assertTrue(full.startswith(rule["shortDescription"]["text"]), full)
+            self.assertLessEqual(len(full), 1024)  # GitHub's limit
+        self.assertIn("One finding for", rules["launch-blocking"]["fullDescription"]["text"])
+
+    def test_a_site_without_source_still_has_a_file_and_a_line(self):
+        no_stacks = "UPDATE call_log SET stack = NULL"
+        for statements, ending in [
+            (["UPDATE frames SET line = 0"], "/blocking-copy.cu"),
+            (["UPDATE frames SET file = NULL, line = NULL"], "/blocking-copy"),
+            (["UPDATE frames SET file = '.'"], "/blocking-copy"),
+            ([no_stacks, "UPDATE meta SET value = '/opt/app' WHERE key = 'program'"], "/opt/app"),
+            ([no_stacks, "DELETE FROM meta WHERE key = 'program'"], "/edited.db"),
+        ]:
+            with self.subTest(statements):
+                result = self.run_of(self.edited("blocking-copy-broken", *statements))["results"][0]
+                for location in result["locations"] + result["relatedLocations"]:
+                    place = location["physicalLocation"]
+                    self.assertRegex(place["artifactLocation"]["uri"], f"{ending}$")
+                    self.assertEqual(place["region"], {"startLine": 1})
+                    self.assertIn("line unknown", location["message"]["text"])
+
+    def test_paths_can_be_resolved(self):
+        root = self.scratch / "my 100% é"
+        (root / "build").mkdir(parents=True)
+        trace = self.edited("blocking-copy-broken", f"UPDATE frames SET file = '{root}/a#?.cu'")
+        for in_checkout in False, True:
+            if in_checkout:
+                (root / ".git").mkdir()
+            run = self.run_of(trace, cwd=root / "build")
+            self.assertEqual(run["invocations"][0]["workingDirectory"],
+                             {"uri": f"{root.as_uri()}/build/"})
+            artifact = run["results"][0]["locations"][0]["physicalLocation"]["artifactLocation"]
+            base = run["originalUriBaseIds"][artifact["uriBaseId"]]["uri"] if in_checkout else ""
+            self.assertEqual(base + artifact["uri"], (root / "a#?.cu").as_uri())
+
+    def test_braces_are_no_placeholders(self):
+        run = self.run_of(self.edited("blocking-copy-broken", "UPDATE frames SET file = '/{0}.cu'",
+                                      "UPDATE meta SET value = 'died' WHERE key = 'state'",
+                                      to="{1}.db"))
+        self.assertIn("{{0}}.cu", run["results"][0]["message"]["text"])
+        [notification] = run["invocations"][0]["toolExecutionNotifications"]
+        self.assertIn("{{1}}.db", notification["message"]["text"])
+
     def test_a_failed_run_says_so(self):
         self.check(1, make_trace(self.scratch / "idle.db"), "--sarif", "out")
         [invocation] = json.loads((self.scratch / "out").read_text())["runs"][0]["invocations"]
