@@ -2,7 +2,7 @@
 
 #include "cli/complain.h"
 #include "common/memory.h"
-#include "common/text.h"
+#include "import/temporary.h"
 
 #include <errno.h>
 #include <signal.h>
@@ -59,59 +59,73 @@ bool output_is_allowed(const char *path, char *const *inputs, size_t input_count
     return !precious;
 }
 
-/* These three return 0 or an errno. */
-static int write_and_close(FILE *file, const char *text)
+/* These two return NULL and set errno if they fail. */
+static FILE *open_draft(output_file *output, char *target)
 {
-    if (!file)
-        return errno;
-    int error = fputs(text, file) < 0 ? errno : 0;
-    return fclose(file) && !error ? errno : error;
+    output->target = target;
+    output->draft = target ? make_temporary(target) : NULL;
+    return output->draft ? fopen(output->draft, "we") : NULL;
 }
 
-static int replace_file(const char *path, mode_t mode, const char *text)
-{
-    char *draft = format_string("%.*s.cuwhy-XXXXXX", (int)(base_name(path) - path), path);
-    int descriptor = mkstemp(draft);
-    int error = descriptor < 0 ? errno : 0;
-    if (descriptor >= 0) {
-        fchmod(descriptor, mode); /* some file systems have no modes */
-        error = write_and_close(fdopen(descriptor, "w"), text);
-        if (!error && rename(draft, path))
-            error = errno;
-        if (error)
-            unlink(draft);
-    }
-    free(draft);
-    return error;
-}
-
-static int write_file(const char *path, const char *text)
+static FILE *open_stream(output_file *output, const char *path)
 {
     struct stat status;
-    if (lstat(path, &status)) {
-        mode_t mask = umask(0);
-        umask(mask);
-        return replace_file(path, DEFFILEMODE & ~mask, text);
-    }
+    if (lstat(path, &status))
+        return open_draft(output, copy_string(path));
     /* Devices, pipes, dangling links and redirected streams are written through, not replaced. */
     if (stat(path, &status) || !S_ISREG(status.st_mode) || !strncmp(path, "/dev/std", 8) ||
         !strncmp(path, "/dev/fd/", 8))
-        return write_and_close(fopen(path, "ae"), text);
-    char *target = access(path, W_OK) ? NULL : realpath(path, NULL);
-    int error = target ? replace_file(target, status.st_mode & ACCESSPERMS, text) : errno;
-    free(target);
-    return error;
+        return fopen(path, "ae");
+    FILE *stream = access(path, W_OK) ? NULL : open_draft(output, realpath(path, NULL));
+    if (stream)
+        fchmod(fileno(stream), status.st_mode & ACCESSPERMS); /* some file systems have no modes */
+    return stream;
+}
+
+static bool release(output_file *output, int error)
+{
+    if (error)
+        complain("cannot write %s: %s", output->path, strerror(error));
+    if (output->draft)
+        remove_temporaries();
+    free(output->target);
+    return !error;
+}
+
+bool open_output(output_file *output, const char *path)
+{
+    signal(SIGXFSZ, SIG_IGN); /* a size limit is then an error like any other */
+    *output = (output_file){.path = path};
+    output->stream = means_stdout(path) ? stdout : open_stream(output, path);
+    if (!output->stream)
+        release(output, errno);
+    return output->stream != NULL;
+}
+
+bool finish_output(output_file *output)
+{
+    if (means_stdout(output->path))
+        return true; /* main reports a failure */
+    int error = ferror(output->stream) ? (errno ? errno : EIO) : 0;
+    if (fclose(output->stream))
+        error = errno;
+    if (!error && output->draft && rename(output->draft, output->target))
+        error = errno;
+    return release(output, error);
+}
+
+void abandon_output(output_file *output)
+{
+    if (!means_stdout(output->path))
+        fclose(output->stream);
+    release(output, 0);
 }
 
 bool write_output(const char *path, const char *text)
 {
-    signal(SIGXFSZ, SIG_IGN); /* a size limit is then an error like any other */
-    if (means_stdout(path)) {
-        fputs(text, stdout); /* main reports a failure */
-        return true;
-    }
-    int error = write_file(path, text);
-    if (error)
-        complain("cannot write %s: %s", path, strerror(error));
-    return !error;
+    output_file output;
+    if (!open_output(&output, path))
+        return false;
+    fputs(text, output.stream);
+    return finish_output(&output);
 }
