@@ -5,9 +5,6 @@
 #include "html/trace_events.h"
 #include "trace/file.h"
 
-#include <errno.h>
-#include <signal.h>
-#include <string.h>
 #include <unistd.h>
 
 static const char *output_path;
@@ -48,60 +45,42 @@ static char *lower_to_origin(const char *path, int64_t *earliest)
     return problem;
 }
 
-static bool complain_of_output(void)
-{
-    complain("cannot write %s: %s", output_path, strerror(errno));
-    return false;
-}
-
-/* Not before the first trace has been read, so that a damaged one costs no older export. */
-static bool open_output(event_file *file)
-{
-    signal(SIGXFSZ, SIG_IGN);
-    file->out = output_path ? fopen(output_path, "we") : stdout;
-    if (!file->out)
-        return complain_of_output();
-    begin_events(file);
-    return true;
-}
-
 static bool export_trace(event_file *file, const char *path)
 {
     const report_options *options = chosen_report_options();
     trace t;
     if (!is_sound(path, trace_load(&t, path)))
         return false;
-    bool opened = file->out || open_output(file);
-    if (opened) {
-        model m;
-        analysis a;
-        apply_scope(&t, &options->scope);
-        model_build(&m, &t, &options->border);
-        analysis_run(&a, &m);
-        write_events(file, &a);
-        analysis_free(&a);
-        model_free(&m);
-    }
+    model m;
+    analysis a;
+    apply_scope(&t, &options->scope);
+    model_build(&m, &t, &options->border);
+    analysis_run(&a, &m);
+    write_events(file, &a);
+    analysis_free(&a);
+    model_free(&m);
     trace_free(&t);
-    return opened;
+    return true;
 }
 
 static bool export_traces(const path_list *paths)
 {
     event_file file = {.origin_ns = INT64_MAX, .all = chosen_report_options()->all};
-    bool good = true;
     EACH (path, *paths)
-        good = good && is_sound(*path, lower_to_origin(*path, &file.origin_ns));
-    EACH (path, *paths)
-        good = good && export_trace(&file, *path);
-    if (good && file.out)
-        end_events(&file);
-    if (file.out && output_path) { /* main reports a failure of standard output */
-        bool failed = ferror(file.out);
-        if (fclose(file.out) || failed)
-            good = good && complain_of_output();
+        if (!is_sound(*path, lower_to_origin(*path, &file.origin_ns)))
+            return false;
+    output_file output;
+    if (!open_output(&output, output_path))
+        return false;
+    file.out = output.stream;
+    EACH (path, *paths) {
+        if (!ferror(file.out) && !export_trace(&file, *path)) {
+            abandon_output(&output);
+            return false;
+        }
     }
-    return good;
+    end_events(&file);
+    return finish_output(&output);
 }
 
 static int execute(char **operands, size_t count)
@@ -114,8 +93,6 @@ static int execute(char **operands, size_t count)
         complain("an export is too long for a terminal; name a file with -o");
         return STATUS_BAD_INPUT;
     }
-    if (output_path && !strcmp(output_path, "-"))
-        output_path = NULL;
     path_list paths = {0};
     bool good = output_is_allowed(output_path, operands, count);
     for (size_t i = 0; good && i < count; i++)

@@ -1,8 +1,11 @@
-/* A trace becomes three of the format's "processes": its findings, its host and its GPU. */
+/* A trace becomes one of the format's "processes", and its rows become "threads". Perfetto ignores
+ * sort indexes: it orders processes by their number of slices, and threads by id. So each row is
+ * written whole before the next, and ids count up. */
 #include "html/trace_events.h"
 
 #include "common/vocabulary.h"
 #include "report/layout.h"
+#include "trace/bulk.h"
 
 #include <inttypes.h>
 
@@ -14,28 +17,27 @@ typedef struct {
 } track;
 
 typedef struct {
-    char *label;
-    uint32_t group, order;
+    phrase label;
     bool nests;
     VECTOR(track) tracks;
 } row;
 
 typedef struct {
-    uint32_t group, track;
-} location;
-
-typedef struct {
     event_file *file;
     const analysis *a;
-    location *of_call;
+    uint32_t group;
+    uint32_t *track_of_call;
+    row row; /* the one being written */
 } exporter;
 
-enum { TRACKS_PER_ORDER = 256 };
+enum { EVENTS_PER_STEP = 4096 };
 
-static void begin_event(event_file *file, const char *phase, location at)
+static void begin_event(const exporter *e, const char *phase, uint32_t track_id)
 {
-    fprintf(file->out, "%s{\"ph\":\"%s\",\"pid\":%" PRIu32 ",\"tid\":%" PRIu32,
-            file->events++ ? ",\n" : "", phase, at.group, at.track);
+    if (e->file->events % EVENTS_PER_STEP == 0)
+        show_step("writing the export");
+    fprintf(e->file->out, "%s{\"ph\":\"%s\",\"pid\":%" PRIu32 ",\"tid\":%" PRIu32,
+            e->file->events++ ? ",\n" : "", phase, e->group, track_id);
 }
 
 static void write_text(FILE *out, const char *before, const char *text)
@@ -46,34 +48,32 @@ static void write_text(FILE *out, const char *before, const char *text)
     json_decref(value);
 }
 
+/* Perfetto multiplies by 1000 in floating point and truncates, which makes 4.060 into 4059 ns and
+ * can make neighbours overlap. A further 0.3 ns is safe whether a viewer truncates or rounds. */
 static void write_time(FILE *out, const char *key, nanos time)
 {
-    fprintf(out, ",\"%s\":%s%lld.%03lld", key, time < 0 ? "-" : "", llabs(time) / 1000,
+    fprintf(out, ",\"%s\":%s%lld.%03lld3", key, time < 0 ? "-" : "", llabs(time) / 1000,
             llabs(time) % 1000);
 }
 
-static void write_label(event_file *file, const char *of, location at, const char *label,
-                        uint64_t order)
+/* Perfetto puts the id after a label, where it would read as part of a line or stream number unless
+ * `noun` announced it. */
+static void write_label(const exporter *e, const char *of, uint32_t id, const char *label,
+                        const char *noun)
 {
-    begin_event(file, "M", at);
-    fprintf(file->out, ",\"name\":\"%s_name\"", of);
-    write_text(file->out, ",\"args\":{\"name\":", label);
-    fputs("}}", file->out);
-    begin_event(file, "M", at);
-    fprintf(file->out, ",\"name\":\"%s_sort_index\",\"args\":{\"sort_index\":%" PRIu64 "}}", of,
-            order);
+    FILE *out = e->file->out;
+    begin_event(e, "M", id);
+    fprintf(out, ",\"name\":\"%s_name\"", of);
+    write_text(out, ",\"args\":{\"name\":", phrase_of("%.400s · %s", label, noun).text);
+    fputs("}}", out);
+    begin_event(e, "M", id);
+    fprintf(out, ",\"name\":\"%s_sort_index\",\"args\":{\"sort_index\":%" PRIu32 "}}", of, id);
 }
 
-static uint32_t add_group(const exporter *e, const char *part)
+static phrase process_phrase(const trace *t)
 {
-    const trace *t = e->a->t;
-    uint32_t id = ++e->file->last_id;
-    write_label(e->file, "process", (location){id, id},
-                phrase_of("%s: %.200s (%" PRId64 ")", part,
-                          t->program ? base_name(t->program) : "process", t->pid)
-                    .text,
-                id);
-    return id;
+    return phrase_of("%.200s (%spid %" PRId64 ")", t->program ? base_name(t->program) : "process",
+                     t->rank < 0 ? "" : phrase_of("rank %" PRId64 ", ", t->rank).text, t->pid);
 }
 
 static bool takes(track *lane, bool nests, nanos start, nanos end)
@@ -86,29 +86,53 @@ static bool takes(track *lane, bool nests, nanos start, nanos end)
     return true;
 }
 
-static location find_room(event_file *file, row *r, nanos start, nanos end)
+static uint32_t find_room(exporter *e, nanos start, nanos end)
 {
+    row *r = &e->row;
     for (size_t i = 0;; i++) {
         if (i == r->tracks.count) {
-            PUSH(r->tracks, (track){.id = ++file->last_id});
-            write_label(file, "thread", (location){r->group, file->last_id},
-                        i ? phrase_of("%s, lane %zu", r->label, i + 1).text : r->label,
-                        (uint64_t)r->order * TRACKS_PER_ORDER + i);
+            PUSH(r->tracks, (track){.id = ++e->file->last_id});
+            write_label(e, "thread", e->file->last_id,
+                        i ? phrase_of("%.380s, lane %zu", r->label.text, i + 1).text
+                          : r->label.text,
+                        "track");
         }
         if (takes(&r->tracks.items[i], r->nests, start, end))
-            return (location){r->group, r->tracks.items[i].id};
+            return r->tracks.items[i].id;
     }
 }
 
-static void free_rows(row *rows, size_t count)
+static void free_row(row *r)
 {
-    for (row *r = rows; r < rows + count; r++) {
-        EACH (one, r->tracks)
-            free(one->open_until.items);
-        free(r->tracks.items);
-        free(r->label);
-    }
-    free(rows);
+    EACH (one, r->tracks)
+        free(one->open_until.items);
+    free(r->tracks.items);
+}
+
+/* A row that gets no slice leaves no track. */
+static void begin_row(exporter *e, phrase label, bool nests)
+{
+    free_row(&e->row);
+    e->row = (row){.label = label, .nests = nests};
+}
+
+static void free_lists(index_list *lists, size_t count)
+{
+    for (size_t i = 0; i < count; i++)
+        free(lists[i].items);
+    free(lists);
+}
+
+/* A new list of the numbers below `count`. */
+static index_list in_order(size_t count, int (*compare)(const void *, const void *, void *),
+                           const void *shared)
+{
+    index_list order = {0};
+    for (uint32_t index = 0; index < count; index++)
+        PUSH(order, index);
+    if (count)
+        qsort_r(order.items, count, sizeof *order.items, compare, (void *)shared);
+    return order;
 }
 
 static void write_start(const exporter *e, nanos time)
@@ -117,12 +141,11 @@ static void write_start(const exporter *e, nanos time)
 }
 
 /* Leaves the event open, inside its "args". An instant gets a length, for arrows to hold on to. */
-static location begin_slice(const exporter *e, row *r, const char *category, const char *name,
-                            time_span span)
+static uint32_t begin_slice(exporter *e, const char *category, const char *name, time_span span)
 {
     span.end = MAX(span.end, span.start + 1);
-    location at = find_room(e->file, r, span.start, span.end);
-    begin_event(e->file, "X", at);
+    uint32_t at = find_room(e, span.start, span.end);
+    begin_event(e, "X", at);
     write_start(e, span.start);
     write_time(e->file->out, "dur", span.end - span.start);
     write_text(e->file->out, ",\"name\":", name);
@@ -135,60 +158,67 @@ static time_span span_of_call(const trace *t, const call *c)
     return (time_span){c->start, c->returned ? c->end : MAX(c->end, t->end_ns)};
 }
 
-static void write_ranges(const exporter *e, uint32_t group)
+static void write_range(exporter *e, const nvtx_range *range)
 {
     const trace *t = e->a->t;
-    row *rows = NEW_ARRAY(row, t->threads.count);
     nanos last = MAX(LAST(t->calls).end, e->a->m->last_end); /* for those never closed */
-    EACH_ROW (index, t->ranges) {
-        const nvtx_range *range = &t->ranges.items[index];
-        row *r = &rows[range->thread];
-        if (!r->label)
-            *r = (row){range->thread ? format_string("thread %" PRId64 " NVTX",
-                                                     t->threads.items[range->thread])
-                                     : copy_string("NVTX"),
-                       group,
-                       range->thread * 2,
-                       true,
-                       {0}};
-        begin_slice(e, r, "nvtx", t->range_names.items[range->name],
-                    (time_span){range->start, MIN(range->end, last)});
-        fputs("}}", e->file->out);
-    }
-    free_rows(rows, t->threads.count);
+    begin_slice(e, "nvtx", t->range_names.items[range->name],
+                (time_span){range->start, MIN(range->end, last)});
+    fputs("}}", e->file->out);
 }
 
-static void write_calls(const exporter *e, uint32_t group)
+static void write_call(exporter *e, uint32_t index)
 {
     const trace *t = e->a->t;
-    row *rows = NEW_ARRAY(row, t->threads.count);
-    EACH_ROW (index, t->calls) {
-        const call *c = &t->calls.items[index];
-        row *r = &rows[c->thread];
-        if (!r->label)
-            *r = (row){.label = format_string("thread %" PRId64, t->threads.items[c->thread]),
-                       .group = group,
-                       .order = c->thread * 2 + 1};
-        e->of_call[index] = begin_slice(e, r, "call", api_name(t, index), span_of_call(t, c));
-        write_text(e->file->out, "\"site\":", place_phrase(e->a->m, index).text);
-        if (e->a->m->calls[index].waited > 0)
-            fprintf(e->file->out, ",\"waited_ns\":%" PRId64, e->a->m->calls[index].waited);
-        if (c->result)
-            fprintf(e->file->out, ",\"result\":%" PRId32, c->result);
-        fputs("}}", e->file->out);
-    }
-    free_rows(rows, t->threads.count);
+    const call *c = &t->calls.items[index];
+    e->track_of_call[index] = begin_slice(e, "call", api_name(t, index), span_of_call(t, c));
+    write_text(e->file->out, "\"site\":", place_phrase(e->a->m, index).text);
+    if (e->a->m->calls[index].waited > 0)
+        fprintf(e->file->out, ",\"waited_ns\":%" PRId64, e->a->m->calls[index].waited);
+    if (c->result)
+        fprintf(e->file->out, ",\"result\":%" PRId32, c->result);
+    fputs("}}", e->file->out);
 }
 
-static void write_arrow_end(const exporter *e, const char *phase, location at, nanos time)
+static int by_tid(const void *left, const void *right, void *shared)
 {
-    begin_event(e->file, phase, at);
+    const int64_t *tids = shared;
+    return COMPARE(tids[*(const uint32_t *)left], tids[*(const uint32_t *)right]);
+}
+
+static void write_threads(exporter *e)
+{
+    const trace *t = e->a->t;
+    index_list *ranges = NEW_ARRAY(index_list, t->threads.count);
+    index_list *calls = NEW_ARRAY(index_list, t->threads.count);
+    EACH_ROW (index, t->ranges)
+        PUSH(ranges[t->ranges.items[index].thread], index);
+    EACH_ROW (index, t->calls)
+        PUSH(calls[t->calls.items[index].thread], index);
+    index_list order = in_order(t->threads.count, by_tid, t->threads.items);
+    EACH (thread, order) {
+        int64_t tid = t->threads.items[*thread];
+        begin_row(e, *thread ? phrase_of("thread %" PRId64 " NVTX", tid) : phrase_of("NVTX"), true);
+        EACH (index, ranges[*thread])
+            write_range(e, &t->ranges.items[*index]);
+        begin_row(e, phrase_of("thread %" PRId64, tid), false);
+        EACH (index, calls[*thread])
+            write_call(e, *index);
+    }
+    free(order.items);
+    free_lists(ranges, t->threads.count);
+    free_lists(calls, t->threads.count);
+}
+
+static void write_arrow_end(const exporter *e, const char *phase, uint32_t track_id, nanos time)
+{
+    begin_event(e, phase, track_id);
     write_start(e, time);
     fprintf(e->file->out, ",\"name\":\"issues\",\"cat\":\"flow\",\"bp\":\"e\",\"id\":%" PRIu64 "}",
             e->file->flows);
 }
 
-static void write_operation(const exporter *e, row *r, uint32_t op, const char *kernel)
+static void write_operation(exporter *e, uint32_t op, const char *kernel)
 {
 #define EDGE_WORD(symbol, name) name,
     static const char *const edges[] = {EDGE_KINDS(EDGE_WORD)};
@@ -196,8 +226,8 @@ static void write_operation(const exporter *e, row *r, uint32_t op, const char *
     const operation *o = &t->ops.items[op];
     const op_model *timed = &e->a->m->ops[op];
     const char *kind = operation_kind_names[o->kind];
-    location at = begin_slice(e, r, kind, o->kind == OP_KERNEL ? kernel : kind,
-                              (time_span){o->start, o->end});
+    uint32_t at =
+        begin_slice(e, kind, o->kind == OP_KERNEL ? kernel : kind, (time_span){o->start, o->end});
     fprintf(e->file->out, "\"released_by\":\"%s\"", o->call ? edges[timed->release] : "unknown");
     if (timed->delay > 0)
         fprintf(e->file->out, ",\"delay_ns\":%" PRId64, timed->delay);
@@ -206,82 +236,142 @@ static void write_operation(const exporter *e, row *r, uint32_t op, const char *
     fputs("}}", e->file->out);
     if (o->call) {
         e->file->flows++;
-        write_arrow_end(e, "s", e->of_call[o->call], t->calls.items[o->call].start);
+        write_arrow_end(e, "s", e->track_of_call[o->call], t->calls.items[o->call].start);
         write_arrow_end(e, "f", at, o->start);
     }
 }
 
-static void write_operations(const exporter *e, uint32_t group)
+static int64_t device_ordinal(const trace *t, uint32_t stream_index)
+{
+    return t->devices.items[device_of_stream(t, stream_index)].ordinal;
+}
+
+/* Each device's default stream comes before its others. */
+static int by_device_and_id(const void *left, const void *right, void *shared)
+{
+    const trace *t = shared;
+    uint32_t i = *(const uint32_t *)left, j = *(const uint32_t *)right;
+    const stream *a = &t->streams.items[i], *b = &t->streams.items[j];
+    int order = COMPARE(device_ordinal(t, i), device_ordinal(t, j));
+    order = order ? order : COMPARE(b->kind == STREAM_LEGACY, a->kind == STREAM_LEGACY);
+    return order ? order : COMPARE(a->id, b->id);
+}
+
+static void write_streams(exporter *e)
 {
     const trace *t = e->a->t;
-    row *rows = NEW_ARRAY(row, t->streams.count);
     phrase *kernels = NEW_ARRAY(phrase, t->functions.count);
     for (uint32_t function = 0; function < t->functions.count; function++)
         kernels[function] = kernel_phrase(t, function);
-    EACH (op, e->a->m->by_start) {
-        uint32_t index = t->ops.items[*op].stream;
-        if (!rows[index].label)
-            rows[index] =
-                (row){.label = format_string("GPU %" PRId64 ", %s",
-                                             t->devices.items[device_of_stream(t, index)].ordinal,
-                                             stream_phrase(t, index).text),
-                      .group = group,
-                      .order = index};
-        write_operation(e, &rows[index], *op, kernels[function_of_op(t, *op)].text);
+    index_list *ops = NEW_ARRAY(index_list, t->streams.count);
+    EACH (op, e->a->m->by_start)
+        PUSH(ops[t->ops.items[*op].stream], *op);
+    index_list order = in_order(t->streams.count, by_device_and_id, t);
+    EACH (index, order) {
+        phrase name = stream_phrase(t, *index);
+        begin_row(e, phrase_of("GPU %" PRId64 ", %s", device_ordinal(t, *index), name.text), false);
+        EACH (op, ops[*index])
+            write_operation(e, *op, kernels[function_of_op(t, *op)].text);
     }
+    free(order.items);
+    free_lists(ops, t->streams.count);
     free(kernels);
-    free_rows(rows, t->streams.count);
 }
 
-/* A slice for each of its calls. Only the worst one carries the finding's words. */
-static void write_finding(const exporter *e, row *r, const finding *f, const json_t *item)
+/* For each call, when it and the work that it issued were over. */
+static nanos *ends_of_work(const analysis *a)
+{
+    const trace *t = a->t;
+    nanos *ends = NEW_ARRAY(nanos, t->calls.count);
+    EACH_ROW (index, t->calls) {
+        time_span span = span_of_call(t, &t->calls.items[index]);
+        ends[index] = MAX(span.end, span.start + 1);
+    }
+    EACH (op, a->m->by_start) {
+        const operation *o = &t->ops.items[*op];
+        ends[o->call] = MAX(ends[o->call], o->end);
+    }
+    return ends;
+}
+
+static phrase finding_phrase(const finding *f, const json_t *item)
+{
+    phrase title = phrase_of("%s[%s]", text_of(item, "severity"), f->rule->name);
+    nanos joint = time_of(item, "joint_gain_ns");
+    nanos gain = joint == NO_TIME ? f->gain : joint;
+    if (gain == NO_TIME || percent(gain, number_of(item, "_span_ns")) <= 0)
+        return title;
+    return phrase_of("%.100s: %s to gain%s", title.text, duration_text(gain).text,
+                     joint == NO_TIME ? "" : " with other fixes");
+}
+
+/* Calls are mostly too short to see or click, so the words go on one long slice above them. */
+static void write_finding(exporter *e, const finding *f, const json_t *item, const nanos *ends)
 {
     FILE *out = e->file->out;
-    r->label = format_string("%s: %s at %s", text_of(item, "severity"), f->rule->name,
-                             place_phrase(e->a->m, f->worst).text);
+    const trace *t = e->a->t;
+    phrase place = place_phrase(e->a->m, f->worst);
+    begin_row(e, phrase_of("%s at %.300s", f->rule->name, place.text), true);
+    time_span whole = {t->calls.items[f->worst].start, ends[f->worst]};
+    EACH (index, f->calls)
+        whole = (time_span){MIN(whole.start, t->calls.items[*index].start),
+                            MAX(whole.end, ends[*index])};
+    begin_slice(e, "finding", finding_phrase(f, item).text, whole);
+    write_text(out, "\"id\":", text_of(item, "id"));
+    write_text(out, ",\"site\":", place.text);
+    write_text(out, ",\"why\":", f->message);
+    write_text(out, ",\"fix\":", f->fix);
+    if (f->gain != NO_TIME)
+        fprintf(out, ",\"gain_ns\":%" PRId64, f->gain);
+    fputs("}}", out);
     EACH (index, f->calls) {
-        const call *c = &e->a->t->calls.items[*index];
-        begin_slice(e, r, "finding",
-                    phrase_of("%s%s", f->rule->name, *index == f->worst ? " (worst)" : "").text,
-                    span_of_call(e->a->t, c));
+        phrase name =
+            phrase_of("%.200s%s", api_name(t, *index), *index == f->worst ? " (worst)" : "");
+        begin_slice(e, "finding-call", name.text, span_of_call(t, &t->calls.items[*index]));
         write_text(out, "\"id\":", text_of(item, "id"));
-        if (*index == f->worst) {
-            write_text(out, ",\"why\":", f->message);
-            write_text(out, ",\"fix\":", f->fix);
-            if (f->gain != NO_TIME)
-                fprintf(out, ",\"gain_ns\":%" PRId64, f->gain);
-        }
         fputs("}}", out);
     }
 }
 
-static void write_findings(const exporter *e, uint32_t group)
+static int by_weight(const void *left, const void *right, void *described)
 {
-    json_t *described = describe_findings(e->a);
-    row *rows = NEW_ARRAY(row, e->a->findings.count + 1);
-    for (uint32_t i = 0; i < e->a->findings.count; i++) {
-        rows[i] = (row){.group = group, .order = i};
-        if (e->file->all || flag_of(json_array_get(described, i), "shown"))
-            write_finding(e, &rows[i], &e->a->findings.items[i], json_array_get(described, i));
-    }
-    free_rows(rows, e->a->findings.count);
-    json_decref(described);
+    uint32_t i = *(const uint32_t *)left, j = *(const uint32_t *)right;
+    const json_t *a = json_array_get(described, i), *b = json_array_get(described, j);
+    int order = COMPARE(number_of(b, "_severity"), number_of(a, "_severity"));
+    order = order ? order : COMPARE(time_of(b, "gain_ns"), time_of(a, "gain_ns"));
+    return order ? order : COMPARE(i, j);
 }
 
-void begin_events(event_file *file)
+static void write_findings(exporter *e)
 {
-    fputs("{\"displayTimeUnit\":\"ns\",\"traceEvents\":[\n", file->out);
+    json_t *described = describe_findings(e->a);
+    nanos *ends = ends_of_work(e->a);
+    index_list order = in_order(e->a->findings.count, by_weight, described);
+    EACH (index, order) {
+        const json_t *item = json_array_get(described, *index);
+        if (e->file->all || flag_of(item, "shown"))
+            write_finding(e, &e->a->findings.items[*index], item, ends);
+    }
+    free(order.items);
+    free(ends);
+    json_decref(described);
 }
 
 void write_events(event_file *file, const analysis *a)
 {
-    exporter e = {file, a, NEW_ARRAY(location, a->t->calls.count)};
-    write_findings(&e, add_group(&e, "Findings"));
-    uint32_t host = add_group(&e, "Host");
-    write_ranges(&e, host);
-    write_calls(&e, host);
-    write_operations(&e, add_group(&e, "GPU"));
-    free(e.of_call);
+    if (!file->events)
+        fputs("{\"displayTimeUnit\":\"ns\",\"traceEvents\":[\n", file->out);
+    exporter e = {.file = file,
+                  .a = a,
+                  .group = ++file->last_id,
+                  .track_of_call = NEW_ARRAY(uint32_t, a->t->calls.count)};
+    write_label(&e, "process", e.group, process_phrase(a->t).text, "group");
+    write_findings(&e);
+    write_threads(&e);
+    write_streams(&e);
+    free_row(&e.row);
+    free(e.track_of_call);
+    show_step(NULL);
 }
 
 void end_events(event_file *file)

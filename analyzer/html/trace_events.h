@@ -14,7 +14,7 @@ typedef struct {
     uint32_t last_id; /* of groups and tracks, which share one series */
 } event_file;
 
-void begin_events(event_file *file);
+/* Called for each trace, of which there must be one at least. */
 void write_events(event_file *file, const analysis *a);
 void end_events(event_file *file);
 

@@ -1,6 +1,8 @@
 """Running cuwhy on recorded traces, and on edited copies of them."""
 
 import contextlib
+import decimal
+import gzip
 import json
 import shutil
 import sqlite3
@@ -13,6 +15,13 @@ AWKWARD_NAME = '</script><img src=x><!--"\\'
 
 def fixture(name):
     return harness.FIXTURES / f"{name}.db"
+
+
+def events_of(export):
+    """Times stay in microseconds, cut to whole nanoseconds."""
+    def exactly(number):
+        return decimal.Decimal(number).quantize(decimal.Decimal("0.001"), decimal.ROUND_DOWN)
+    return json.loads(export, parse_float=exactly)["traceEvents"]
 
 
 class ViewerTest(harness.TestCase):
@@ -32,6 +41,13 @@ class ViewerTest(harness.TestCase):
         shutil.copyfile(fixture(name), self.copy)
         with contextlib.closing(sqlite3.connect(self.copy)) as database, database:
             yield database
+
+    def pytorch_trace(self):
+        profile, trace = self.scratch / "train.json", self.scratch / "train.db"
+        packed = harness.SOURCE / "tests" / "import" / "profiles" / "train.json.gz"
+        profile.write_bytes(gzip.decompress(packed.read_bytes()))
+        self.cuwhy("import", profile, "-o", trace)
+        return trace
 
     def awkward_trace(self):
         with self.editing("default-stream-broken") as database:

@@ -1,4 +1,5 @@
-html_tests = tests/html/test_export.py tests/html/test_page.py
+html_tests = \
+	tests/html/test_export.py tests/html/test_export_output.py tests/html/test_page.py
 
 TESTS += $(html_tests)
 EXTRA_DIST += $(html_tests) tests/html/browser.py tests/html/html_support.py

@@ -2,12 +2,11 @@
 
 import collections
 import contextlib
-import decimal
 import json
 import sqlite3
 
 import harness
-from html_support import AWKWARD_NAME, ViewerTest, fixture
+from html_support import AWKWARD_NAME, ViewerTest, events_of, fixture
 
 
 def slices(events, *categories):
@@ -20,8 +19,7 @@ def operations(events):
 
 class Export(ViewerTest):
     def export(self, *arguments):
-        text = self.cuwhy("export", *arguments).stdout
-        events = json.loads(text, parse_float=decimal.Decimal)["traceEvents"]
+        events = events_of(self.cuwhy("export", *arguments).stdout)
         self.tracks = {e["tid"]: e["args"]["name"] for e in events if e["name"] == "thread_name"}
         open_until = collections.defaultdict(list)
         for event in sorted(slices(events), key=lambda e: (e["ts"], -e["dur"])):
@@ -31,7 +29,7 @@ class Export(ViewerTest):
             while ends and ends[-1] <= event["ts"]:
                 ends.pop()
             if ends:
-                self.assertEqual(event["cat"], "nvtx", "only ranges may nest")
+                self.assertIn(event["cat"], ["nvtx", "finding-call"], "only these may nest")
                 self.assertLessEqual(event["ts"] + event["dur"], ends[-1])
             ends.append(event["ts"] + event["dur"])
         return events
@@ -53,13 +51,40 @@ class Export(ViewerTest):
             self.assertIn("Launch" if target["cat"] == "kernel" else "Memcpy",
                           sources[number]["name"])
 
+    def test_times_survive_floating_point(self):
+        text = self.cuwhy("export", fixture("queue-full-broken")).stdout
+        for read, meant in zip(slices(json.loads(text)["traceEvents"]), slices(events_of(text))):
+            for key in "ts", "dur":
+                self.assertEqual({int(read[key] * 1000), round(read[key] * 1000)},
+                                 {meant[key] * 1000})
+
     def test_findings_have_tracks(self):
         trace = fixture("default-stream-broken")
         top = self.findings(trace)[0]
-        marks = [e for e in slices(self.export(trace), "finding") if e["args"]["id"] == top["id"]]
+        events = self.export(trace)
+        [whole] = [e for e in slices(events, "finding") if e["args"]["id"] == top["id"]]
+        self.assertEqual(whole["name"], "warning[default-stream]: 48 ms to gain")
+        self.assertEqual(whole["args"]["fix"], top["fix"])
+        self.assertIn("default-stream at default-stream.cu:24", self.tracks[whole["tid"]])
+        marks = [e for e in slices(events, "finding-call") if e["tid"] == whole["tid"]]
         self.assertEqual(len(marks), top["count"])
-        self.assertEqual([e["args"]["fix"] for e in marks if "fix" in e["args"]], [top["fix"]])
-        self.assertIn("warning: default-stream at", self.tracks[marks[0]["tid"]])
+        self.assertEqual(sum(e["name"].endswith("(worst)") for e in marks), 1)
+        last = [e for e in operations(events) if e["name"] == "clear()"][-1]
+        self.assertEqual((whole["ts"], whole["ts"] + whole["dur"]),
+                         (marks[0]["ts"], last["ts"] + last["dur"]))
+
+    def test_ids_give_the_order_of_tracks(self):
+        for trace, expected in [
+            (self.pytorch_trace(),
+             ["host-bound at ", "pageable-copy at ", "thread 843 NVTX ·", "thread 843 ·",
+              "thread 907 ·", "GPU 0, the default stream ·", "GPU 0, the default stream, lane 2"]),
+            (fixture("graph-branches-fixed"),
+             ["thread ", "GPU 0, the default stream ·", "GPU 0, stream 1 ·",
+              "GPU 0, stream 1, lane 2 ·"]),
+        ]:
+            self.assertEqual(len({e["pid"] for e in self.export(trace)}), 1)
+            self.assertRegex("\n".join(label for _, label in sorted(self.tracks.items())),
+                             r"\A" + ".*\n".join(expected) + r".*\Z")
 
     def test_overlapping_work_of_one_stream_gets_lanes(self):
         events = self.export(fixture("graph-branches-fixed"))
@@ -78,27 +103,11 @@ class Export(ViewerTest):
         flows = [e["id"] for e in events if e["ph"] == "s"]
         self.assertEqual(len(flows), len(set(flows)))
 
-    def test_no_trace_is_overwritten(self):
-        trace = self.awkward_trace()
-        before = trace.read_bytes()
-        for source in trace, self.scratch, fixture("host-wait-broken"):
-            result = self.cuwhy("export", source, "-o", trace, status=2)
-            self.assertIn("will not overwrite", result.stderr)
-        self.assertEqual(trace.read_bytes(), before)
-
-    def test_bad_input_leaves_an_older_export_alone(self):
-        older, junk = self.scratch / "older.json", self.scratch / "junk.db"
-        self.cuwhy("export", fixture("host-wait-broken"), "-o", older)
-        before = json.loads(older.read_text())
-        junk.write_text("not a trace")
-        result = self.cuwhy("export", fixture("alloc-churn-broken"), junk, "-o", older, status=2)
-        self.assertIn("junk.db", result.stderr)
-        self.assertEqual(json.loads(older.read_text()), before)
-
-    def test_an_output_that_cannot_be_written_is_an_error(self):
-        result = self.cuwhy("export", fixture("host-wait-broken"), "-o",
-                            self.scratch / "absent" / "out.json", status=2)
-        self.assertIn("cannot write", result.stderr)
+    def test_a_rank_is_named(self):
+        with self.editing("host-wait-broken") as database:
+            database.execute("INSERT OR REPLACE INTO meta VALUES ('rank', 3)")
+        [name] = [e["args"]["name"] for e in self.export(self.copy) if e["name"] == "process_name"]
+        self.assertRegex(name, r"^host-wait \(rank 3, pid \d+\)")
 
 
 if __name__ == "__main__":
