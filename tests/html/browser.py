@@ -1,4 +1,4 @@
-"""Headless Chromium, driven over its DevTools pipe. It only ever opens local files."""
+"""Headless Chromium, driven over its DevTools pipe. It only ever opens local pages."""
 
 import base64
 import fcntl
@@ -20,7 +20,7 @@ PATIENCE_S = 120
 
 
 class Browser:
-    def __init__(self):
+    def __init__(self, *flags):
         self.profile = tempfile.mkdtemp(prefix="cuwhy-chromium-")
         its_input, self.commands = os.pipe()
         self.replies, its_output = os.pipe()
@@ -31,7 +31,7 @@ class Browser:
                 os.dup2(copy, target)
 
         self.process = subprocess.Popen(
-            [CHROMIUM, *FLAGS, f"--user-data-dir={self.profile}",
+            [CHROMIUM, *FLAGS, *flags, f"--user-data-dir={self.profile}",
              *(["--no-sandbox"] if os.geteuid() == 0 else []), "about:blank"],
             preexec_fn=use_descriptors_3_and_4, close_fds=False, start_new_session=True,
             stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
@@ -76,13 +76,14 @@ class Browser:
     def seen(self, *methods):
         return [event["params"] for event in self.events if event["method"] in methods]
 
-    def open(self, path, theme="light", width=1280, height=860):
+    def open(self, page, theme="light", width=1280, height=860):
+        """The page is a path, or a URL as a string."""
         self.send("Emulation.setDeviceMetricsOverride", width=width, height=height,
                   deviceScaleFactor=1, mobile=False)
         self.send("Emulation.setEmulatedMedia",
                   features=[{"name": "prefers-color-scheme", "value": theme}])
         self.events = []
-        self.send("Page.navigate", url=path.as_uri())
+        self.send("Page.navigate", url=page if isinstance(page, str) else page.as_uri())
         while not self.seen("Page.loadEventFired"):
             self.receive()
 

@@ -1,5 +1,6 @@
 html_tests = \
-	tests/html/test_export.py tests/html/test_export_output.py tests/html/test_page.py
+	tests/html/test_export.py tests/html/test_export_output.py tests/html/test_page.py \
+	tests/html/test_perfetto.py
 
 TESTS += $(html_tests)
-EXTRA_DIST += $(html_tests) tests/html/browser.py tests/html/html_support.py
+EXTRA_DIST += $(html_tests) tests/html/browser.py tests/html/html_support.py tests/html/perfetto.py
