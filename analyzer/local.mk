@@ -61,6 +61,8 @@ analyzer_libanalyzer_a_SOURCES = \
 	analyzer/rules/launch_blocking.c \
 	analyzer/rules/launch_bound.c \
 	analyzer/rules/lazy_load.c \
+	analyzer/rules/outcomes.c \
+	analyzer/rules/outcomes.h \
 	analyzer/rules/pageable_copy.c \
 	analyzer/rules/phrases.c \
 	analyzer/rules/phrases.h \
@@ -73,6 +75,8 @@ analyzer_libanalyzer_a_SOURCES = \
 	analyzer/rules/races.h \
 	analyzer/rules/rule.h \
 	analyzer/rules/single_stream.c \
+	analyzer/rules/small_fixes.c \
+	analyzer/rules/small_fixes.h \
 	analyzer/rules/stuck.c \
 	analyzer/rules/unordered_access.c \
 	analyzer/rules/unrecorded_event.c \
@@ -83,6 +87,8 @@ analyzer_libanalyzer_a_SOURCES = \
 	analyzer/trace/load.c \
 	analyzer/trace/load_parts.c \
 	analyzer/trace/loader.h \
+	analyzer/trace/progress.c \
+	analyzer/trace/progress.h \
 	analyzer/trace/scope.c \
 	analyzer/trace/scope.h \
 	analyzer/trace/sites.c \

@@ -1,6 +1,7 @@
 /* Which bars a scene shows one by one: each finding's chain, then its surroundings. */
 #include "html/scene.h"
 
+#include "common/search.h"
 #include "rules/phrases.h"
 
 #include <string.h>
@@ -91,15 +92,7 @@ static void keep_op(scene *s, uint32_t op)
 
 static size_t ops_started_before(const model *m, nanos time)
 {
-    size_t low = 0;
-    for (size_t high = m->by_start.count; low < high;) {
-        size_t middle = low + (high - low) / 2;
-        if (m->t->ops.items[m->by_start.items[middle]].start < time)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return low;
+    return FIRST_NOT(at, 0, m->by_start.count, m->t->ops.items[m->by_start.items[at]].start < time);
 }
 
 /* Spreads out from a call, on the host and on the GPU, until `more` bars have been added. */

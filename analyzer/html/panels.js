@@ -82,8 +82,8 @@ function verdictPanel(process) {
 /** @param {Finding} finding */
 function gainText(finding) {
   if (finding._explains || finding.severity === 'error') return '';
-  if (finding.gain_ns === null) return finding.held_ns ? `held ${duration(finding.held_ns)}` : '';
   const gain = finding.joint_gain_ns === null ? finding.gain_ns : finding.joint_gain_ns;
+  if (gain === null) return finding.held_ns ? `held ${duration(finding.held_ns)}` : '';
   if (gain * 200 < finding._span_ns) return 'nothing to gain';
   return `saves ${finding.upper_bound ? 'at most' : 'about'} ${duration(gain)} ` +
     `(${percent(gain, finding._span_ns)})${finding.joint_gain_ns === null ? '' : ' with other fixes'}`;
@@ -118,7 +118,9 @@ function findingPanel(report, finding, steps) {
   const paragraphs = (/** @type {string[]} */ texts) => texts.map(text => element('p', '', text));
   const needs = report.findings.filter(other => finding.needs.includes(other.id))
     .map(other => `${other.rule} at ${siteText(other.sites[0])}`);
-  if (needs.length) needs.push(`Alone it saves ${duration(finding.gain_ns || 0)}.`);
+  const unlisted = finding.needs.length - needs.length;
+  if (unlisted) needs.push(`${counted(unlisted, 'small finding')} that this page does not list.`);
+  if (needs.length && finding.gain_ns !== null) needs.push(`Alone it saves ${duration(finding.gain_ns)}.`);
   const facts = [finding.id, finding.confidence];
   if (report.processes > 1) facts.push(`in ${finding.processes} of ${report.processes} processes`);
   if (cause.range) facts.push(`NVTX ${cause.range}`);

@@ -72,10 +72,7 @@ static json_t *describe_ranges(scene *s)
 
 static json_t *describe_prediction(scene *s, const finding *f)
 {
-    edit_set *plan = NEW_ARRAY(edit_set, s->a->t->calls.count);
-    apply_fix(plan, f);
-    EACH (other, f->needs)
-        apply_fix(plan, &s->a->findings.items[*other]);
+    edit_set *plan = plan_of_fix(s->a, f);
     replay fixed;
     replay_run(&fixed, s->a->m, plan);
     json_t *view = describe_view(s, &fixed);
@@ -86,7 +83,7 @@ static json_t *describe_prediction(scene *s, const finding *f)
 
 static bool has_prediction(const finding *f)
 {
-    return f->gain != NO_TIME && !f->rule->explains;
+    return best_gain(f) != NO_TIME && !f->rule->explains;
 }
 
 static json_t *describe_stories(scene *s, const json_t *findings, size_t predictions)
@@ -194,7 +191,7 @@ static int by_importance(const void *left, const void *right, void *findings)
     const finding *a = (finding *)findings + *(const uint32_t *)left;
     const finding *b = (finding *)findings + *(const uint32_t *)right;
     int order = COMPARE(b->severity, a->severity);
-    order = order ? order : COMPARE(b->gain, a->gain);
+    order = order ? order : COMPARE(best_gain(b), best_gain(a));
     order = order ? order : COMPARE(b->held, a->held);
     return order ? order : COMPARE(a, b);
 }

@@ -96,7 +96,7 @@ static place place_of(const model *m, const replay *fixed, uint32_t bar)
     const operation *o = &t->ops.items[op];
     uint32_t index = fixed ? fixed->graph->node_of_op[op] : 0;
     if (!index)
-        return (place){o->start, m->ops[op].end, o->stream, ROW_STREAM};
+        return (place){o->start, end_of_op(m, op), o->stream, ROW_STREAM};
     return (place){fixed->start[index], fixed->end[index], fixed->graph->nodes.items[index].stream,
                    ROW_STREAM};
 }

@@ -3,8 +3,8 @@
 #include "import/calls.h"
 
 #include "common/vocabulary.h"
-#include "import/progress.h"
 #include "import/records.h"
+#include "trace/progress.h"
 
 enum { STACK_LIMIT = 1024, CLOCK_SKEW_NS = 5000, CALLS_PER_TICK = 4096 };
 
@@ -257,7 +257,7 @@ void write_calls(draft *d)
                .threads = NEW_ARRAY(thread_state, (size_t)d->thread_count + 1),
                .streams = NEW_ARRAY(stream_state, d->streams.count + 1),
                .spare_events = count_events(d)};
-    import_progress("sorting the calls", 0, 0);
+    show_step("sorting the calls");
     sqlite3_stmt *query = NULL;
     draft_check(d, sqlite3_prepare_v2(
                        d->database,
@@ -270,8 +270,7 @@ void write_calls(draft *d)
         row r = read_row(query);
         take_row(&s, &r);
         if (rows % CALLS_PER_TICK == 0)
-            import_progress("writing the calls", r.time.start - d->earliest,
-                            d->latest - d->earliest);
+            show_share("writing the calls", r.time.start - d->earliest, d->latest - d->earliest);
     }
     draft_check(d, status);
     sqlite3_finalize(query);

@@ -1,12 +1,9 @@
 #include "import/draft.h"
 
 #include "common/vocabulary.h"
-#include "import/progress.h"
 
 #include <stdarg.h>
 #include <stdio.h>
-
-enum { STEPS_PER_TICK = 100000 };
 
 /* A timeline row is a call, an overhead or a scope; `what` is its API, kind or frame. A fact is
  * what the GPU's records tell about the call with that correlation id. */
@@ -41,13 +38,6 @@ static void execute(draft *d, const char *sql)
         draft_check(d, sqlite3_exec(d->database, sql, NULL, NULL, NULL));
 }
 
-static int tick(void *unused)
-{
-    (void)unused;
-    progress_tick();
-    return 0;
-}
-
 static void write_names(draft *d, const char *domain, const char *const *names, int count)
 {
     for (int code = 0; code < count; code++)
@@ -62,7 +52,6 @@ void draft_open(draft *d, const char *path)
         d, sqlite3_open_v2(path, &d->database, SQLITE_OPEN_READWRITE | SQLITE_OPEN_NOMUTEX, NULL));
     if (d->problem)
         return;
-    sqlite3_progress_handler(d->database, STEPS_PER_TICK, tick, NULL);
     /* A draft that fails is deleted, so it needs no journal. */
     char *settings = format_string(
         "PRAGMA journal_mode = OFF; PRAGMA temp_store = FILE; PRAGMA temp.journal_mode = OFF;"

@@ -2,7 +2,7 @@
 
 #include "common/vocabulary.h"
 #include "import/calls.h"
-#include "import/progress.h"
+#include "trace/progress.h"
 
 #include <stdio.h>
 
@@ -88,7 +88,7 @@ void finish_draft(draft *d, const import_source *source)
     write_calls(d);
     if (!d->has_overheads && source->sees_first_launches)
         infer_loads(d);
-    import_progress("writing the operations", 0, 0);
+    show_step("writing the operations");
     WRITE(d,
           "UPDATE operation_log SET start_ns = start_ns - ?, "
           "call = (SELECT o.call FROM owners o WHERE correlation = operation_log.call)",

@@ -3,10 +3,10 @@
 
 #include "common/text.h"
 #include "import/nsys.h"
-#include "import/progress.h"
 #include "import/pytorch.h"
 #include "import/temporary.h"
 #include "trace/file.h"
+#include "trace/progress.h"
 
 #include <errno.h>
 #include <fnmatch.h>
@@ -163,6 +163,6 @@ char *import_file(const char *path, const char *output, imported_traces *traces)
         if (!problem && rename(each->draft_path, each->path))
             problem = cannot_write(each->path);
     remove_temporaries();
-    progress_erase();
+    show_step(NULL);
     return problem;
 }

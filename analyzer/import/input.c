@@ -1,7 +1,7 @@
 #include "import/input.h"
 
 #include "common/memory.h"
-#include "import/progress.h"
+#include "trace/progress.h"
 
 #include <errno.h>
 #include <string.h>
@@ -31,7 +31,7 @@ char *input_next(input *in)
                            : error == Z_BUF_ERROR
                                ? "the file is cut short (its gzip data ends early)"
                                : "the file is corrupt (its gzip data is damaged)");
-    import_progress("reading", in->size ? gzoffset(in->file) : 0, in->size);
+    show_share("reading", in->size ? gzoffset(in->file) : 0, in->size);
     return NULL;
 }
 

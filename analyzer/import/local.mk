@@ -18,8 +18,6 @@ bin_cuwhy_SOURCES += \
 	analyzer/import/json_stream.h \
 	analyzer/import/nsys.c \
 	analyzer/import/nsys.h \
-	analyzer/import/progress.c \
-	analyzer/import/progress.h \
 	analyzer/import/pytorch.c \
 	analyzer/import/pytorch.h \
 	analyzer/import/records.c \

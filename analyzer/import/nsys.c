@@ -3,14 +3,14 @@
 #include "common/text.h"
 #include "import/export_table.h"
 #include "import/finish.h"
-#include "import/progress.h"
 #include "import/records.h"
+#include "trace/progress.h"
 
 #include <string.h>
 
 /* A global id is a machine, a pid and a tid; the last two have this many bits each. */
 enum { ID_BITS = 24, ID_MASK = (1 << ID_BITS) - 1 };
-enum { PROCESS_LIMIT = 1024, TEXT_LIMIT = 4 << 20, ROWS_PER_TICK = 4096 };
+enum { PROCESS_LIMIT = 1024, TEXT_LIMIT = 4 << 20 };
 enum { THREADS_PER_WARP = 32 };
 
 #define OF_PROCESS "WHERE globalPid >> 24 = ?"
@@ -333,14 +333,12 @@ void import_nsys(draft *d, const nsys_export *export, int64_t process)
     table_open(&r.chains, "CUDA_CALLCHAINS", "symbol module unresolved originalIP",
                "WHERE id = ? AND stackDepth < 1024 ORDER BY stackDepth DESC");
     set_meta_number(d, "pid", nsys_pid(process));
+    show_step("reading");
     for (size_t i = 0; i < COUNT_OF(tables); i++) {
         table_open(&r.row, tables[i].table, tables[i].columns, tables[i].clause);
         table_seek(&r.row, process);
-        for (int64_t rows = 0; table_next(&r.row); rows++) {
+        while (table_next(&r.row))
             tables[i].read(&r);
-            if (rows % ROWS_PER_TICK == 0)
-                import_progress("reading", 0, 0);
-        }
         table_close(&r.row);
     }
     for (int list = 0; list < LISTS; list++) {

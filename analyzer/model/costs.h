@@ -28,8 +28,14 @@ __attribute__((always_inline)) static inline op_cost cost_of_op(const model *m,
 {
     const operation *o = &m->t->ops.items[op];
     const op_model *timed = &m->ops[op];
-    op_cost cost = {timed->body,       timed->tail, timed->end - o->end, timed->issue_delay,
-                    timed->edge_delay, timed->lag,  timed->pool};
+    op_cost cost = {.body = timed->body,
+                    .tail = timed->tail,
+                    .after = end_of_op(m, op) - o->end,
+                    .issue_delay =
+                        timed->direct_edge == EDGE_ISSUE ? timed->lag : timed->issue_delay,
+                    .edge_delay = timed->edge_delay,
+                    .release_delay = timed->lag,
+                    .pool = timed->pool};
     /* The turn-around between two users of a pool keeps it busy too. */
     if (timed->release == EDGE_ENGINE || timed->release == EDGE_CAPACITY)
         cost.body += timed->release == EDGE_ENGINE ? timed->lag : MIN(timed->lag, CLOCK_TOLERANCE);

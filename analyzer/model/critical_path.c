@@ -21,7 +21,7 @@ static void leave_operation(walk *w)
     const operation *o = &w->m->t->ops.items[w->op];
     const op_model *timed = &w->m->ops[w->op];
     w->path.operations++;
-    spend(w, &w->path.latency, timed->end);
+    spend(w, &w->path.latency, end_of_op(w->m, w->op));
     spend(w,
           o->kind == OP_KERNEL          ? &w->path.kernels
           : o->kind == OP_HOST_FUNCTION ? &w->path.host_work
@@ -43,7 +43,7 @@ static void leave_call(walk *w)
     bool waits_first = timed->hold == HOLD_DRAIN || timed->hold == HOLD_QUEUE;
     if (timed->hold && timed->waited > 0 && awaited &&
         (waits_first || w->own_op_passed != w->call)) {
-        spend(w, &w->path.calls, m->ops[awaited].end);
+        spend(w, &w->path.calls, end_of_op(m, awaited));
         w->path.host_waits++;
         w->op = awaited;
         w->call = 0;
@@ -65,7 +65,7 @@ critical_path find_critical_path(const model *m)
 {
     walk w = {.m = m, .now = m->last_end};
     EACH (op, m->by_start)
-        w.op = m->ops[*op].end == m->last_end ? *op : w.op;
+        w.op = end_of_op(m, *op) == m->last_end ? *op : w.op;
     /* The bound only matters if a trace's clocks contradict each other. */
     size_t steps = m->t->calls.count * 2 + m->t->ops.count;
     while ((w.op || w.call) && w.now > m->first_start && steps--)

@@ -42,14 +42,18 @@ static uint64_t parameters_where(const char *signature,
     return bits;
 }
 
-uint64_t const_pointer_parameters(const char *signature)
+parameter_kinds read_signature(const char *signature)
 {
-    return parameters_where(signature, points_to_const);
+    return (parameter_kinds){parameters_where(signature, points_to_const),
+                             parameters_where(signature, holds_only_pointers)};
 }
 
-uint64_t pointer_parameters(const char *signature)
+parameter_kinds *read_signatures(const trace *t)
 {
-    return parameters_where(signature, holds_only_pointers);
+    parameter_kinds *kinds = NEW_ARRAY(parameter_kinds, t->functions.count);
+    EACH_ROW (index, t->functions)
+        kinds[index] = read_signature(t->functions.items[index].name);
+    return kinds;
 }
 
 typedef struct {
@@ -71,9 +75,7 @@ static int by_argument_then_address(const void *left, const void *right)
 
 void footprints_build(footprints *f, const trace *t)
 {
-    *f = (footprints){.t = t, .const_parameters = NEW_ARRAY(uint64_t, t->functions.count)};
-    EACH_ROW (index, t->functions)
-        f->const_parameters[index] = const_pointer_parameters(t->functions.items[index].name);
+    *f = (footprints){.t = t, .parameters = read_signatures(t)};
     VECTOR(aim) aims = {0};
     map seen = {0};
     EACH (c, t->calls) {
@@ -96,7 +98,7 @@ void footprints_build(footprints *f, const trace *t)
 
 void footprints_free(footprints *f)
 {
-    free(f->const_parameters);
+    free(f->parameters);
     map_free(&f->reach);
 }
 
@@ -108,8 +110,8 @@ extent extent_of(const footprints *f, const call *c, const memory_access *access
         const allocation *whole = &f->t->allocations.items[access->allocation];
         uint64_t next = map_get(&f->reach, hash_mix(argument_key(c, access), access->address));
         result.high = next ? next : MAX(whole->address + whole->bytes, access->address + 1);
-        result.may_write =
-            access->parameter >= 64 || !(f->const_parameters[c->function] >> access->parameter & 1);
+        result.may_write = access->parameter >= 64 ||
+                           !(f->parameters[c->function].to_const >> access->parameter & 1);
     }
     return result;
 }

@@ -13,19 +13,24 @@ typedef struct {
     bool may_write;
 } extent;
 
+/* A bit for each of a kernel's first 64 parameters. */
+typedef struct {
+    uint64_t to_const;      /* pointers to const */
+    uint64_t only_pointers; /* every word is a pointer, so that none can be stale padding */
+} parameter_kinds;
+
 typedef struct {
     const trace *t;
-    uint64_t *const_parameters; /* by function, a bit each */
-    map reach;                  /* an argument and its address, to where the next chunk begins */
+    parameter_kinds *parameters; /* by function */
+    map reach;                   /* an argument and its address, to where the next chunk begins */
 } footprints;
 
 void footprints_build(footprints *f, const trace *t);
 void footprints_free(footprints *f);
 extent extent_of(const footprints *f, const call *c, const memory_access *access);
 
-/* A bit for each of the first 64 parameters of a demangled name that is a pointer to const. */
-uint64_t const_pointer_parameters(const char *signature);
-/* The same for those in which every word is a pointer, so that none can be stale padding. */
-uint64_t pointer_parameters(const char *signature);
+parameter_kinds read_signature(const char *demangled);
+/* A new array, by function. */
+parameter_kinds *read_signatures(const trace *t);
 
 #endif

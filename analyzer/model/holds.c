@@ -5,6 +5,7 @@
 #include "model/model.h"
 
 #include "common/map.h"
+#include "common/search.h"
 
 /* A pageable upload up to this size is copied to a staging buffer, and the call returns. */
 #define STAGING_BYTES ((uint64_t)2 << 20)
@@ -66,14 +67,7 @@ static void link_full_queue(finder *f, uint32_t index)
     const trace *t = f->m->t;
     const call *c = &t->calls.items[index];
     const index_list *queue = &f->queues.items[f->queue_of_stream[c->stream]];
-    size_t done = 0;
-    for (size_t high = queue->count; done < high;) {
-        size_t middle = (done + high) / 2;
-        if (t->ops.items[queue->items[middle]].end <= c->end)
-            done = middle + 1;
-        else
-            high = middle;
-    }
+    size_t done = FIRST_NOT(at, 0, queue->count, t->ops.items[queue->items[at]].end <= c->end);
     if (!done)
         return;
     f->m->calls[index].hold = HOLD_QUEUE;

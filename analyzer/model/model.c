@@ -1,5 +1,7 @@
 #include "model/model.h"
 
+#include "common/search.h"
+#include "trace/progress.h"
 #include "trace/scope.h"
 
 operation_kind work_of_call(const trace *t, const call *c)
@@ -77,15 +79,7 @@ const host_link *links_of(const model *m, uint32_t index)
 {
     if (!(m->calls[index].facts & FACT_HAS_LINKS))
         return NULL;
-    size_t low = 0;
-    for (size_t high = m->links.count; low < high;) {
-        size_t middle = (low + high) / 2;
-        if (m->links.items[middle].call < index)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return &m->links.items[low];
+    return &m->links.items[FIRST_NOT(at, 0, m->links.count, m->links.items[at].call < index)];
 }
 
 uint32_t link_source(const model *m, uint32_t index, link_kind kind)
@@ -113,7 +107,6 @@ static void order_operations(model *m)
         const operation *o = &t->ops.items[op];
         PUSH(m->by_start, op);
         sorted &= op == 1 || o[-1].start <= o->start;
-        m->ops[op].end = o->end;
         if (is_judged(t, op)) {
             m->first_start = m->judged_ops ? MIN(m->first_start, o->start) : o->start;
             m->last_end = m->judged_ops++ ? MAX(m->last_end, o->end) : o->end;
@@ -222,7 +215,7 @@ void model_free(model *m)
     graph_free(&m->graph);
     void *arrays[] = {m->calls,          m->ops,           m->links.items,  m->latest_op,
                       m->by_start.items, m->demands.items, m->pinned_speed, m->conflicts.items,
-                      m->home,           m->lane};
+                      m->home,           m->lane,          m->children};
     for (size_t i = 0; i < COUNT_OF(arrays); i++)
         free(arrays[i]);
 }

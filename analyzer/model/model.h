@@ -72,19 +72,18 @@ typedef struct {
 
 typedef struct {
     nanos body, tail; /* its work with the device to itself; the tail is a kernel's last wave */
-    nanos children;   /* an inferred bound on what it launched from the device */
-    nanos end;        /* when it let its stream go on */
-    nanos room_at;    /* when its pool last made room for it, or NO_TIME */
-    nanos issue_delay, edge_delay; /* from its call, and from an edge that did not release it */
-    nanos lag;                     /* from its release to its start */
+    nanos lag;        /* from its release to its start */
     nanos delay;      /* how much earlier its own call and stream would have let it start */
+    int32_t issue_delay,
+        edge_delay;   /* from its call and from an edge, if they did not release it */
     uint32_t cause;   /* the operation whose progress released it, or 0 */
     uint32_t through; /* the call that put the releasing edge there */
     uint32_t demand;
     uint16_t pool;           /* 0: it competes for nothing */
     uint8_t release : 4;     /* edge_kind */
     uint8_t direct_edge : 4; /* the same, without looking through markers */
-    uint8_t exhausted;       /* the resource that it waited for */
+    uint8_t exhausted : 7;   /* the resource that it waited for */
+    bool outlasted : 1;      /* its children were seen to hold its stream */
 } op_model;
 
 _Static_assert(EDGE_KIND_COUNT <= 16, "an op_model has four bits for an edge's kind");
@@ -105,6 +104,9 @@ typedef struct model {
     site_table sites;
     call_model *calls;
     op_model *ops;
+    nanos *children; /* by operation: a bound on what it launched from the device; or NULL */
+    nanos
+        *room_at; /* by operation, while the model is built: when its pool last made room for it */
     VECTOR(host_link) links;
     graph graph;
     uint32_t *latest_op; /* by node: the operation that it was last waiting for, or is */
@@ -152,6 +154,17 @@ bool lacks_gpu_record(const trace *t, const call *c);
 bool is_explicit_wait(const call *c);
 
 enum { SCALAR_BYTES = 16 };
+
+static inline nanos children_of(const model *m, uint32_t op)
+{
+    return m->children ? m->children[op] : 0;
+}
+
+/* When it let its stream go on. */
+static inline nanos end_of_op(const model *m, uint32_t op)
+{
+    return m->t->ops.items[op].end + (m->children && m->ops[op].outlasted ? m->children[op] : 0);
+}
 
 static inline bool is_python_call(const model *m, uint32_t index)
 {

@@ -1,5 +1,7 @@
 #include "model/order.h"
 
+#include "common/search.h"
+
 enum { EVENT_INTERPROCESS = 4 };
 
 void order_begin(order *o, const model *m)
@@ -42,14 +44,7 @@ bool host_knows_done(const order *o, uint32_t earlier)
 
 static uint32_t reached(const vector_clock *clock, uint32_t stream_index)
 {
-    size_t low = 0;
-    for (size_t high = clock->count; low < high;) {
-        size_t middle = (low + high) / 2;
-        if (clock->items[middle].stream < stream_index)
-            low = middle + 1;
-        else
-            high = middle;
-    }
+    size_t low = FIRST_NOT(at, 0, clock->count, clock->items[at].stream < stream_index);
     return low < clock->count && clock->items[low].stream == stream_index ? clock->items[low].call
                                                                           : 0;
 }

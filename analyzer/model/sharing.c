@@ -124,7 +124,7 @@ static void find_room(const model *m, pool_record *p, uint32_t op)
         const past_room *past = &p->history[(p->changes - age) % HISTORY];
         resource lacking;
         if (!pool_has_room(&past->room, &m->demands.items[modelled->demand], &lacking)) {
-            modelled->room_at = past->until;
+            m->room_at[op] = past->until;
             modelled->cause = past->ended_by;
             modelled->exhausted = (uint8_t)lacking;
             return;
@@ -189,7 +189,7 @@ static void end_phase(model *m, pool_record *pools, heap *events)
     if (event.tag == EVENT_END && modelled->body + modelled->tail == 0) {
         modelled->pool = 0;
         modelled->body = o->end - o->start;
-        modelled->room_at = NO_TIME;
+        m->room_at[event.index] = NO_TIME;
     }
 }
 
@@ -236,13 +236,14 @@ void measure_sharing(model *m)
     m->pool_count =
         (uint32_t)MIN(POOL_FIRST_DEVICE + t->devices.count * POOLS_PER_DEVICE, UINT16_MAX);
     pool_record *pools = NEW_ARRAY(pool_record, m->pool_count);
+    m->room_at = NEW_LARGE_ARRAY(nanos, t->ops.count);
     assign_demands(m, pools);
     heap events = {0};
     EACH (op, m->by_start) {
         const operation *o = &t->ops.items[*op];
         while (events.count && heap_next(&events) <= o->start)
             end_phase(m, pools, &events);
-        m->ops[*op].room_at = NO_TIME;
+        m->room_at[*op] = NO_TIME;
         if (m->ops[*op].pool)
             start_operation(m, &pools[m->ops[*op].pool], &events, op);
         else

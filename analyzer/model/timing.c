@@ -33,6 +33,7 @@ static void bound_children(model *m)
         any |= function->device_runtime == DEVICE_RUNTIME_LAUNCHES;
     if (!any)
         return;
+    m->children = NEW_ARRAY(nanos, t->ops.count);
     struct {
         nanos time;
         bool waited;
@@ -53,10 +54,10 @@ static void bound_children(model *m)
         const operation *o = &t->ops.items[op];
         if (op && bounds[index].time != INT64_MAX &&
             t->functions.items[function_of_op(t, op)].device_runtime == DEVICE_RUNTIME_LAUNCHES) {
-            m->ops[op].children = MAX(0, bounds[index].time - o->end - DEFAULT_ISSUE_DELAY);
-            m->ops[op].end += bounds[index].waited ? m->ops[op].children : 0;
+            m->children[op] = MAX(0, bounds[index].time - o->end - DEFAULT_ISSUE_DELAY);
+            m->ops[op].outlasted = bounds[index].waited;
             if (is_judged(t, op))
-                m->last_end = MAX(m->last_end, m->ops[op].end);
+                m->last_end = MAX(m->last_end, end_of_op(m, op));
         }
         if (op) {
             const call *c = &t->calls.items[o->call];
@@ -77,7 +78,7 @@ static release through_edge(const timer *r, const edge *e)
     release result = r->of_node[e->source];
     if (source->op)
         result = (release){follows_start(e->kind) ? r->m->t->ops.items[source->op].start
-                                                  : r->m->ops[source->op].end,
+                                                  : end_of_op(r->m, source->op),
                            source->op, source->call, EDGE_STREAM, 0};
     /* A marker in the stream only passes on what it waited for. */
     if (e->kind != EDGE_STREAM) {
@@ -109,7 +110,7 @@ static nanos node_done(const timer *r, uint32_t index, bool at_start)
     uint32_t op = r->m->graph.nodes.items[index].op;
     if (!op)
         return index ? r->of_node[index].time : NO_TIME;
-    return at_start ? r->m->t->ops.items[op].start : r->m->ops[op].end;
+    return at_start ? r->m->t->ops.items[op].start : end_of_op(r->m, op);
 }
 
 static void time_marker(timer *r, uint32_t index)
@@ -149,6 +150,11 @@ static nanos submission_time(const timer *r, const operation *first, nanos other
     return latest;
 }
 
+static int32_t short_delay(nanos delay)
+{
+    return (int32_t)MAX(INT32_MIN, MIN(delay, INT32_MAX));
+}
+
 static void time_operation(timer *r, uint32_t index)
 {
     model *m = r->m;
@@ -158,15 +164,15 @@ static void time_operation(timer *r, uint32_t index)
     nanos own;
     release latest = latest_edge(r, index, &own);
     if (op == m->t->calls.items[o->call].first_op)
-        r->submitted[o->call] = submission_time(r, o, MAX(latest.time, timed->room_at));
+        r->submitted[o->call] = submission_time(r, o, MAX(latest.time, m->room_at[op]));
     nanos submitted = r->submitted[o->call];
 
-    timed->edge_delay = latest.time == NO_TIME ? INT64_MAX : o->start - latest.time;
-    timed->issue_delay = o->start - submitted;
+    timed->edge_delay = short_delay(latest.time == NO_TIME ? INT64_MAX : o->start - latest.time);
+    timed->issue_delay = short_delay(o->start - submitted);
     /* A programmatic launch starts when its predecessor says so, which leaves no record. */
-    if (latest.kind != EDGE_EARLY && timed->room_at > MAX(latest.time, submitted)) {
+    if (latest.kind != EDGE_EARLY && m->room_at[op] > MAX(latest.time, submitted)) {
         edge_kind kind = o->kind == OP_KERNEL ? EDGE_CAPACITY : EDGE_ENGINE;
-        latest = (release){timed->room_at, timed->cause, o->call, kind, kind};
+        latest = (release){m->room_at[op], timed->cause, o->call, kind, kind};
     } else if (latest.time <= submitted &&
                !(latest.kind == EDGE_EARLY && o->start - submitted > NORMAL_LATENCY)) {
         latest = (release){submitted, 0, o->call, EDGE_ISSUE, EDGE_ISSUE};
@@ -263,10 +269,11 @@ void measure_timing(model *m)
     m->usual_issue_delay = usual_lag(m, EDGE_ISSUE, DEFAULT_ISSUE_DELAY);
     EACH_ROW (op, m->t->ops) {
         op_model *timed = &m->ops[op];
-        timed->edge_delay = MIN(timed->edge_delay, m->usual_edge_delay);
-        if (timed->direct_edge != EDGE_ISSUE)
-            timed->issue_delay = MIN(timed->issue_delay, m->usual_issue_delay);
+        timed->edge_delay = short_delay(MIN(timed->edge_delay, m->usual_edge_delay));
+        timed->issue_delay = short_delay(MIN(timed->issue_delay, m->usual_issue_delay));
     }
     free(r.of_node);
     free(r.submitted);
+    free(m->room_at);
+    m->room_at = NULL;
 }

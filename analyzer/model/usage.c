@@ -3,11 +3,7 @@
 #include "model/heap.h"
 
 typedef struct {
-    nanos start, end;
-} interval;
-
-typedef struct {
-    interval *items;
+    time_span *items;
     size_t count, capacity;
     nanos closed; /* the length of those that cover_in_order has dropped */
 } interval_list;
@@ -51,7 +47,6 @@ static void change(sweep *s, uint32_t stream_index, nanos now, bool starts)
         own->since = now;
         own->shared_before = d->shared;
         d->busy_streams++;
-
     } else if (!starts && !--own->running) {
         s->u->streams[stream_index].busy += now - own->since;
         s->u->streams[stream_index].overlapped += d->shared - own->shared_before;
@@ -90,7 +85,7 @@ static void measure_overlap(usage *u, const model *m)
         own->copies += is_copy(o->kind) && o->kind != OP_HOST_COPY;
         own->released_by[m->ops[op].release] += o->call != 0;
         change(&s, o->stream, o->start, true);
-        heap_push(&ends, (timed){m->ops[op].end, o->stream, 0});
+        heap_push(&ends, (timed){end_of_op(m, op), o->stream, 0});
     }
     for (size_t on = 0; on < t->devices.count; on++)
         u->devices[on].most_at_once = most_at_once(&s.devices[on], u->devices[on].busy);
@@ -99,15 +94,10 @@ static void measure_overlap(usage *u, const model *m)
     free(s.streams);
 }
 
-static int by_start(const void *left, const void *right)
-{
-    return COMPARE(((const interval *)left)->start, ((const interval *)right)->start);
-}
-
 /* Joins with the last one where it can, which keeps the list short in a steady run. */
 static void cover(interval_list *list, const model *m, nanos start, nanos end)
 {
-    interval added = {MAX(start, m->first_start), MIN(end, m->last_end)};
+    time_span added = {MAX(start, m->first_start), MIN(end, m->last_end)};
     if (added.start >= added.end)
         return;
     if (list->count && added.start >= LAST(*list).start && added.start <= LAST(*list).end)
@@ -132,7 +122,7 @@ static nanos covered(interval_list *list)
     for (size_t i = 1; sorted && i < list->count; i++)
         sorted = list->items[i - 1].start <= list->items[i].start;
     if (!sorted)
-        SORT(*list, by_start);
+        SORT(*list, by_span_start);
     nanos total = list->closed;
     nanos reached = NO_TIME;
     EACH (item, *list) {
@@ -154,7 +144,7 @@ static void split_span(usage *u, const model *m)
         if (o->kind == OP_HOST_FUNCTION)
             continue;
         cover_in_order(&recorded, m, o->start, o->end);
-        cover_in_order(&working, m, o->start, o->end + m->ops[*op].children);
+        cover_in_order(&working, m, o->start, o->end + children_of(m, *op));
     }
     EACH_OP (op, &t->calls.items[0])
         cover(&in_cuda, m, t->ops.items[op].start, t->ops.items[op].end);
@@ -162,7 +152,7 @@ static void split_span(usage *u, const model *m)
         const call *c = &t->calls.items[index];
         nanos until = c->end;
         EACH_OP (op, c)
-            until = MAX(until, t->ops.items[op].end + m->ops[op].children);
+            until = MAX(until, t->ops.items[op].end + children_of(m, op));
         cover(&in_cuda, m, c->op_count ? MIN(c->start, t->ops.items[c->first_op].start) : c->start,
               until);
     }

@@ -4,6 +4,7 @@
 #include "common/text.h"
 #include "html/html.h"
 #include "trace/file.h"
+#include "trace/progress.h"
 
 #include <pthread.h>
 #include <sched.h>
@@ -46,6 +47,7 @@ static void analyse_file(batch *b, size_t index)
     apply_scope(&t, &b->options->scope);
     model_build(&m, &t, &b->options->border);
     analysis_run(&a, &m);
+    show_step("writing the report");
     b->analyses[index] = describe_analysis(&a, path);
     if (b->options->format == FORMAT_HTML)
         add_scene(b->analyses[index], &a, index, SCENE_BYTES / b->files.count, b->options->all);

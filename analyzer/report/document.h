@@ -53,8 +53,9 @@ static inline bool flag_of(const json_t *object, const char *key)
 }
 
 #define EACH_JSON(item, array) \
-    for (size_t item##_index = 0, item##_once = 1; item##_index < json_array_size(array); \
-         item##_index++, item##_once = 1) \
-        for (json_t *item = json_array_get(array, item##_index); item##_once; item##_once = 0)
+    for (size_t item##_index = 0, item##_goes_on = 1; \
+         item##_goes_on && item##_index < json_array_size(array); item##_index++) \
+        for (json_t *item = (item##_goes_on = 0, json_array_get(array, item##_index)); \
+             !item##_goes_on; item##_goes_on = 1)
 
 #endif

@@ -97,7 +97,7 @@ static bool is_shown(const analysis *a, const finding *f)
 
 static bool deserves_timeline(const analysis *a, const finding *f)
 {
-    if (f->severity != SEVERITY_WARNING || f->gain == NO_TIME)
+    if (f->severity != SEVERITY_WARNING || best_gain(f) == NO_TIME)
         return false;
     size_t better = 0;
     EACH (other, a->findings) {

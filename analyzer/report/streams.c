@@ -5,10 +5,15 @@
 #include "common/vocabulary.h"
 #include "rules/phrases.h"
 
+/* Streams times call sites can run to millions. Each stream may list its share of so many. */
+enum { MOST_ENTRIES = 20000, FEWEST_PER_LIST = 4 };
+
 typedef struct {
     const analysis *a;
     json_t **described; /* by stream */
     map entries;        /* what tells entries apart, to the JSON integer that counts them */
+    size_t most_per_list;
+    uint64_t *unlisted; /* by stream */
 } lister;
 
 /* Returns the entry if it is new, to be filled in. */
@@ -20,9 +25,14 @@ static json_t *count_entry(lister *l, uint32_t stream_index, const char *list, u
         json_integer_set(count, json_integer_value(count) + 1);
         return NULL;
     }
+    json_t *entries = json_object_get(l->described[stream_index], list);
+    if (json_array_size(entries) >= l->most_per_list) {
+        l->unlisted[stream_index]++;
+        return NULL;
+    }
     json_t *entry = json_pack("{s:i}", "count", 1);
     map_put(&l->entries, key, (uintptr_t)json_object_get(entry, "count"));
-    json_array_append_new(json_object_get(l->described[stream_index], list), entry);
+    json_array_append_new(entries, entry);
     return entry;
 }
 
@@ -112,7 +122,10 @@ static json_t *describe_stream(const analysis *a, uint32_t index)
 json_t *describe_streams(const analysis *a)
 {
     const trace *t = a->t;
-    lister l = {.a = a, .described = NEW_ARRAY(json_t *, t->streams.count)};
+    lister l = {.a = a,
+                .described = NEW_ARRAY(json_t *, t->streams.count),
+                .most_per_list = MAX(FEWEST_PER_LIST, MOST_ENTRIES / MAX(1, a->m->working_streams)),
+                .unlisted = NEW_ARRAY(uint64_t, t->streams.count)};
     for (uint32_t index = 0; index < t->streams.count; index++)
         l.described[index] = describe_stream(a, index);
     EACH_ROW (index, t->calls)
@@ -121,6 +134,7 @@ json_t *describe_streams(const analysis *a)
     json_t *streams = json_array();
     for (uint32_t index = 0; index < t->streams.count; index++) {
         json_t *described = l.described[index];
+        json_object_set_new(described, "unlisted", json_integer((json_int_t)l.unlisted[index]));
         if (a->usage.streams[index].busy || json_array_size(json_object_get(described, "work")) ||
             json_array_size(json_object_get(described, "waits")))
             json_array_append(streams, described);
@@ -128,5 +142,6 @@ json_t *describe_streams(const analysis *a)
     }
     map_free(&l.entries);
     free(l.described);
+    free(l.unlisted);
     return streams;
 }

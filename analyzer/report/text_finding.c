@@ -5,7 +5,12 @@
 #include <string.h>
 #include <sys/stat.h>
 
-enum { LONGEST_SOURCE_LINE = 200, TIMELINE_HALF = 48, LARGEST_SOURCE = 1 << 26 };
+enum {
+    LONGEST_SOURCE_LINE = 200,
+    TIMELINE_HALF = 48,
+    LARGEST_SOURCE = 1 << 26,
+    MOST_NAMED_NEEDS = 5
+};
 
 static phrase gain_phrase(const json_t *item, nanos gain)
 {
@@ -21,16 +26,20 @@ static phrase headline(const json_t *item)
     nanos span = number_of(item, "_span_ns");
     if (flag_of(item, "_explains"))
         return phrase_of("%s", action);
+    if (joint != NO_TIME) {
+        size_t others = json_array_size(json_object_get(item, "needs"));
+        phrase alone =
+            phrase_of(", and %s alone",
+                      gain > 0 && percent(gain, span) ? duration_text(gain).text : "nothing");
+        return phrase_of("%s would save %s with %s%s", action, gain_phrase(item, joint).text,
+                         others > 1 ? phrase_of("%zu other fixes", others).text : "another fix",
+                         gain == NO_TIME ? "" : alone.text);
+    }
     if (gain == NO_TIME && !number_of(item, "held_ns"))
         return phrase_of("this trace cannot tell what %s would save", action);
     if (gain == NO_TIME)
         return phrase_of("%s could save up to the %s that it held", action,
                          duration_text(number_of(item, "held_ns")).text);
-    if (joint != NO_TIME)
-        return phrase_of(
-            "%s would save %s with %s, and %s alone", action, gain_phrase(item, joint).text,
-            json_array_size(json_object_get(item, "needs")) > 1 ? "other fixes" : "another fix",
-            percent(gain, span) ? duration_text(gain).text : "nothing");
     if (!percent(gain, span))
         return phrase_of("nothing to gain from %s", action);
     return phrase_of("%s would save %s", action, gain_phrase(item, gain).text);
@@ -102,11 +111,18 @@ static void write_timeline(FILE *out, const json_t *timeline, bool with_others)
 
 static void write_needs(FILE *out, const json_t *report, const json_t *item)
 {
-    EACH_JSON (id, json_object_get(item, "needs"))
+    const json_t *needs = json_object_get(item, "needs");
+    EACH_JSON (id, needs) {
+        if (id_index == MOST_NAMED_NEEDS && json_array_size(needs) > MOST_NAMED_NEEDS + 1) {
+            print_line(out, "  with: %zu more, which --all shows among the notes",
+                       json_array_size(needs) - MOST_NAMED_NEEDS);
+            break;
+        }
         EACH_JSON (other, json_object_get(report, "findings"))
             if (json_equal(id, json_object_get(other, "id")))
                 print_line(out, "  with: %s at %s", text_of(other, "rule"),
                            site_phrase(json_array_get(json_object_get(other, "sites"), 0)).text);
+    }
 }
 
 void write_text_finding(FILE *out, const json_t *report, const json_t *item)

@@ -51,6 +51,9 @@ static void write_stream(FILE *out, const json_t *s)
                    text_of(work, "name"), site_phrase(json_object_get(work, "site")).text);
     EACH_JSON (wait, json_object_get(s, "waits"))
         write_wait(out, wait);
+    if (number_of(s, "unlisted"))
+        print_line(out, "  %6" PRId64 " × work and waits at further lines",
+                   number_of(s, "unlisted"));
     phrase releases = {0};
     json_t *released = json_object_get(s, "released_by");
     for (void *at = json_object_iter(released); at; at = json_object_iter_next(released, at))

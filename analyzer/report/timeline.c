@@ -93,7 +93,7 @@ json_t *describe_timeline(const analysis *a, const finding *f)
     uint32_t op = fixed.first_op;
     EACH (after, fixed.ops) {
         const operation *o = &t->ops.items[op];
-        PUSH(sides[0], (bar){o->start, a->m->ops[op].end, o->stream, letter_of(o->kind)});
+        PUSH(sides[0], (bar){o->start, end_of_op(a->m, op), o->stream, letter_of(o->kind)});
         PUSH(sides[1], (bar){after->start, after->end, after->stream, letter_of(o->kind)});
         op++;
     }

@@ -1,6 +1,7 @@
 /* Runs the rules over a model, from the facts that they share to worded findings. */
 #include "rules/frameworks.h"
 #include "rules/rule.h"
+#include "trace/progress.h"
 
 #include <string.h>
 
@@ -94,7 +95,7 @@ static void word_finding(const analysis *a, finding *f)
 {
     f->rule->describe(a, f);
     translate_fix(a, f);
-    f->upper_bound = MAX(f->gain, f->joint_gain) > 0 && f->calls.items[0] <= a->last_collective;
+    f->upper_bound = best_gain(f) > 0 && f->calls.items[0] <= a->last_collective;
     if (f->upper_bound) {
         char *fix = f->fix;
         f->fix = format_string("%s The gain is an upper bound: it crosses an NCCL collective, "
@@ -123,17 +124,27 @@ static void survey(void *a, size_t index)
     surveys[index](a);
 }
 
+static void find_or_replay(void *shared, size_t replays)
+{
+    analysis *a = shared;
+    if (replays) {
+        replay_as_it_is(a);
+        return;
+    }
+    show_step("measuring overlap and order");
+    parallel_for(COUNT_OF(surveys), workers_for(a->t->calls.count), survey, a);
+    show_step("applying the rules");
+    collect_findings(a);
+}
+
 void analysis_run(analysis *a, const model *m)
 {
     *a = (analysis){.m = m, .t = m->t};
-    show_step("measuring overlap and order");
-    parallel_for(COUNT_OF(surveys), workers_for(m->t->calls.count), survey, a);
-    show_step("applying the rules");
-    collect_findings(a);
+    parallel_for(2, workers_for(m->t->calls.count), find_or_replay, a);
     predict_gains(a);
     EACH (f, a->findings) {
         word_finding(a, f);
-        nanos worth = f->gain == NO_TIME ? f->held : MAX(f->gain, f->joint_gain);
+        nanos worth = best_gain(f) == NO_TIME ? f->held : best_gain(f);
         if (f->rule->correctness)
             f->held = 0;
         else

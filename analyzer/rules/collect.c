@@ -42,7 +42,7 @@ static void pass_call(const analysis *a, candidate *at)
     if (c->result != RESULT_NOT_READY)
         at->quiet_since = MAX(at->quiet_since, c->end);
     EACH_OP (op, c)
-        at->quiet_since = MAX(at->quiet_since, a->t->ops.items[op].end + a->m->ops[op].children);
+        at->quiet_since = MAX(at->quiet_since, a->t->ops.items[op].end + children_of(a->m, op));
 }
 
 static bool is_offered(const analysis *a, bool to_correctness, uint32_t index)

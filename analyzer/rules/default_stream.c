@@ -29,13 +29,9 @@ static void describe(const analysis *a, finding *f)
     const fence_effect *fence = &a->fences[f->worst];
     uint32_t awaited = fence->met_work ? fenced_op(a->m, f->worst) : 0;
     relate(f, "waited-for", a->t->ops.items[awaited].call);
-    relate(f, "held-up", fence->victim);
     phrase before =
         awaited ? phrase_of(" It had to wait for %s.", op_phrase(a->t, awaited).text) : (phrase){0};
-    phrase after = {0};
-    if (fence->victim)
-        after = phrase_of(" It held up %s (%s).", work_phrase(a->t, fence->victim).text,
-                          place_phrase(a->m, fence->victim).text);
+    phrase after = victim_sentence(a, f, fence->victim);
     f->confidence = CONFIDENCE_PROVEN;
     f->action = "moving this out of the default stream";
     f->message = format_string(

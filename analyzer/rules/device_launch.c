@@ -24,7 +24,7 @@ static match match_call(const analysis *a, const candidate *at)
     const operation *o = &a->t->ops.items[op];
     return (match){.offends = true,
                    .qualifies = true,
-                   .held = can_launch(a->t, op) ? a->m->ops[op].children : o->end - o->start};
+                   .held = can_launch(a->t, op) ? children_of(a->m, op) : o->end - o->start};
 }
 
 static void describe(const analysis *a, finding *f)

@@ -29,7 +29,7 @@ static match match_call(const analysis *a, const candidate *at)
 static void describe(const analysis *a, finding *f)
 {
     uint32_t before = a->m->calls[f->worst].previous;
-    bool outlasts_gpu = f->gain != NO_TIME && MAX(f->gain, f->joint_gain) * 2 < f->held;
+    bool outlasts_gpu = f->gain != NO_TIME && best_gain(f) * 2 < f->held;
     relate(f, "before-pause", before);
     f->action = "overlapping the host work before this line with the GPU's";
     char *range = ranges_at(a->t, a->t->calls.items[f->worst].thread,
@@ -47,7 +47,7 @@ static void describe(const analysis *a, finding *f)
                       outlasts_gpu ? ", and make that work faster or spread it over several threads"
                                    : ", if it does not depend on this lap's result");
     /* How much faster the host's own code can get, no trace can tell. */
-    if (outlasts_gpu && !is_significant(a, MAX(f->gain, f->joint_gain)))
+    if (outlasts_gpu && !is_significant(a, best_gain(f)))
         f->gain = NO_TIME;
 }
 

@@ -1,5 +1,7 @@
 #include "rules/phrases.h"
 
+enum { LOOK_AHEAD = 4096 };
+
 static match match_call(const analysis *a, const candidate *at)
 {
     if (at->c->kind != CALL_HOST_FUNCTION || at->c->op_count != 1)
@@ -17,18 +19,13 @@ static void describe(const analysis *a, finding *f)
         queued += a->m->ops[t->calls.items[*index].first_op].release == EDGE_ENGINE;
     uint32_t own = t->calls.items[f->worst].first_op;
     uint32_t victim = 0;
-    EACH_ROW (op, t->ops)
-        if (!victim && a->m->ops[op].cause == own && t->ops.items[op].kind != OP_HOST_FUNCTION)
+    for (uint32_t op = own; !victim && op < MIN(own + LOOK_AHEAD, t->ops.count); op++)
+        if (a->m->ops[op].cause == own && t->ops.items[op].kind != OP_HOST_FUNCTION)
             victim = t->ops.items[op].call;
-    relate(f, "held-up", victim);
     f->action = "taking this host function off the stream";
     f->message = format_string(
         "A host function holds its stream while it runs, here for %s.%s%s",
-        duration_text(f->worst_held).text,
-        victim ? phrase_of(" It held up %s (%s).", work_phrase(t, victim).text,
-                           place_phrase(a->m, victim).text)
-                     .text
-               : "",
+        duration_text(f->worst_held).text, victim_sentence(a, f, victim).text,
         queued
             ? phrase_of(
                   " Host functions of all streams take turns on one thread, and %zu of these %zu "

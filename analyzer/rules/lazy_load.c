@@ -16,14 +16,10 @@ static match match_call(const analysis *a, const candidate *at)
 static void describe(const analysis *a, finding *f)
 {
     const call *c = &a->t->calls.items[f->worst];
-    uint32_t victim = a->fences[f->worst].victim;
-    relate(f, "held-up", victim);
     phrase effect = {0};
     if (a->m->calls[f->worst].facts & FACT_LOAD_DRAINED)
         effect = phrase_of(" The load held its thread until the device was idle.");
-    if (victim)
-        effect = phrase_of("%s It held up %s (%s).", effect.text, work_phrase(a->t, victim).text,
-                           place_phrase(a->m, victim).text);
+    effect = phrase_of("%s%s", effect.text, victim_sentence(a, f, a->fences[f->worst].victim).text);
     f->action = "loading the kernels beforehand";
     f->message =
         format_string("CUDA loads a kernel at its first use, here %s, and each load is a fence: "

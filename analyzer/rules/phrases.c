@@ -109,7 +109,7 @@ uint32_t awaited_op(const model *m, uint32_t index)
     uint32_t op = m->latest_op[m->graph.wait_node[index]];
     if (op && m->t->ops.items[op].call == index)
         op = m->ops[c->first_op].cause;
-    return op && m->ops[op].end > c->start ? op : 0;
+    return op && end_of_op(m, op) > c->start ? op : 0;
 }
 
 void relate(finding *f, const char *role, uint32_t index)
@@ -144,6 +144,15 @@ phrase held_up_sentence(const analysis *a, finding *f)
         return (phrase){0};
     return phrase_of(" Until it returned, the thread could not issue %s (%s).",
                      work_phrase(a->t, held).text, place_phrase(a->m, held).text);
+}
+
+phrase victim_sentence(const analysis *a, finding *f, uint32_t victim)
+{
+    relate(f, "held-up", victim);
+    if (!victim)
+        return (phrase){0};
+    return phrase_of(" It held up %s (%s).", work_phrase(a->t, victim).text,
+                     place_phrase(a->m, victim).text);
 }
 
 phrase library_sentence(const analysis *a, const finding *f)

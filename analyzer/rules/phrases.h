@@ -30,6 +30,8 @@ void relate(finding *f, const char *role, uint32_t index);
 
 /* What the thread could not issue while the call held it. */
 phrase held_up_sentence(const analysis *a, finding *f);
+/* The call that its fence or its stream held up, if any. */
+phrase victim_sentence(const analysis *a, finding *f, uint32_t victim);
 /* That the call was made by a library on the user's behalf. */
 phrase library_sentence(const analysis *a, const finding *f);
 /* That the calls also loaded kernels, since the fix's gain counts those loads as gone too. */

@@ -1,6 +1,6 @@
 #include "rules/race_judge.h"
 
-#include "model/footprint.h"
+#include "common/search.h"
 #include "rules/frameworks.h"
 
 /* 2D ranges of different pitches are compared row by row, and taken to be apart beyond this. */
@@ -20,15 +20,7 @@ static int by_place(const void *left, const void *right)
 static size_t first_pointer(const race_judge *j, uint32_t allocation_index, uint64_t address)
 {
     const kernel_pointer probe = {allocation_index, 0, address};
-    size_t low = 0;
-    for (size_t high = j->pointers.count; low < high;) {
-        size_t middle = (low + high) / 2;
-        if (by_place(&j->pointers.items[middle], &probe) < 0)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return low;
+    return FIRST_NOT(at, 0, j->pointers.count, by_place(&j->pointers.items[at], &probe) < 0);
 }
 
 static bool is_pointed_into(const race_judge *j, const memory_access *range)
@@ -92,20 +84,15 @@ void race_judge_begin(race_judge *j, const model *m)
     *j = (race_judge){.m = m,
                       .shared = NEW_ARRAY(bool, t->allocations.count),
                       .used_by_offset = NEW_ARRAY(bool, t->allocations.count),
-                      .const_parameters = NEW_ARRAY(uint64_t, t->functions.count),
-                      .pointer_parameters = NEW_ARRAY(uint64_t, t->functions.count),
+                      .parameters = read_signatures(t),
                       .frameworks = NEW_ARRAY(uint8_t, t->stacks.count)};
-    EACH_ROW (index, t->functions) {
-        j->const_parameters[index] = const_pointer_parameters(t->functions.items[index].name);
-        j->pointer_parameters[index] = pointer_parameters(t->functions.items[index].name);
-    }
     survey(j);
 }
 
 void race_judge_end(race_judge *j)
 {
-    void *arrays[] = {j->pointers.items,     j->shared,    j->used_by_offset, j->const_parameters,
-                      j->pointer_parameters, j->frameworks};
+    void *arrays[] = {j->pointers.items, j->shared, j->used_by_offset, j->parameters,
+                      j->frameworks};
     for (size_t i = 0; i < COUNT_OF(arrays); i++)
         free(arrays[i]);
 }
@@ -151,10 +138,10 @@ memory_use use_of(const race_judge *j, uint32_t index, const call *named,
     bool of_framework = made_in(j, index);
     bool of_library = of_framework || j->m->sites.library_frame[named->stack];
     bool is_first = access == t->accesses.items + t->access_sets.items[named->access_set].first;
-    use.may_write = !has_bit(j->const_parameters[named->function], access->parameter);
+    use.may_write = !has_bit(j->parameters[named->function].to_const, access->parameter);
     /* Libraries pass large structs whose unused parts hold whatever was on the stack. */
     use.doubtful = of_library && access->inside_struct &&
-                   !has_bit(j->pointer_parameters[named->function], access->parameter);
+                   !has_bit(j->parameters[named->function].only_pointers, access->parameter);
     use.doubtful |= !of_framework && !is_first && may_be_an_end(t, index, access, of_library);
     return use;
 }

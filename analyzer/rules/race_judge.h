@@ -3,6 +3,7 @@
 #define CUWHY_RULES_RACE_JUDGE_H
 
 #include "common/map.h"
+#include "model/footprint.h"
 #include "rules/races.h"
 
 typedef struct {
@@ -15,8 +16,8 @@ typedef struct {
     VECTOR(kernel_pointer) pointers; /* all that kernels were given, sorted */
     bool *shared;                    /* by allocation: several streams use it */
     bool *used_by_offset; /* by allocation: a part of it is copied that no kernel points into */
-    uint64_t *const_parameters, *pointer_parameters; /* by function */
-    uint8_t *frameworks;                             /* by stack, plus 1 */
+    parameter_kinds *parameters; /* by function */
+    uint8_t *frameworks;         /* by stack, plus 1 */
 } race_judge;
 
 void race_judge_begin(race_judge *j, const model *m);

@@ -85,7 +85,7 @@ typedef struct {
     uint64_t collectives;
     nanos collective_time;
     VECTOR(finding) findings;
-    nanos untraced_span, total_gain, replay_error; /* or NO_TIME */
+    nanos untraced_span, untraced_time, total_gain, replay_error; /* or NO_TIME */
 } analysis;
 
 /* The call in question, and what came before it. */
@@ -127,11 +127,19 @@ void analysis_run(analysis *a, const model *m);
 void analysis_free(analysis *a);
 
 void collect_findings(analysis *a);
+/* The replays that need no findings, with and without the tracer's cost. */
+void replay_as_it_is(analysis *a);
 void predict_gains(analysis *a);
-/* Adds a finding's edits to a plan. */
-void apply_fix(edit_set *plan, const finding *f);
+/* A new plan, of a finding's fix and those that it needs. */
+edit_set *plan_of_fix(const analysis *a, const finding *f);
 /* Around its worst call, with its fix and those that it needs. The caller frees the ops. */
 excerpt excerpt_of_fix(const analysis *a, const finding *f);
+
+/* Alone or in company; NO_TIME if neither was predicted. */
+static inline nanos best_gain(const finding *f)
+{
+    return MAX(f->gain, f->joint_gain);
+}
 
 /* 2% of the span. */
 static inline bool is_significant(const analysis *a, nanos time)

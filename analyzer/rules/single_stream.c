@@ -64,7 +64,7 @@ static void describe(const analysis *a, finding *f)
     }
     int chains = __builtin_popcount(lanes);
     const demand *needs = &m->demands.items[m->ops[c->first_op].demand];
-    bool fills = needs->throughput >= 1 && !is_significant(a, MAX(f->gain, f->joint_gain));
+    bool fills = needs->throughput >= 1 && !is_significant(a, best_gain(f));
     relate(f, "independent", independent);
     f->confidence = CONFIDENCE_INFERRED;
     f->action = "a stream for each independent chain";

@@ -6,9 +6,7 @@
 #include <stdatomic.h>
 #include <stdbool.h>
 #include <stdint.h>
-#include <stdio.h>
 #include <sys/mman.h>
-#include <time.h>
 #include <unistd.h>
 
 enum { MOST_WORKERS = 16, FEWEST_SHARED_ROWS = 2048, HUGE_PAGE_BYTES = 2 << 20 };
@@ -74,22 +72,4 @@ void *allocate_large(size_t count, size_t size)
         madvise(items - before, before + malloc_usable_size(items), MADV_HUGEPAGE);
     }
     return items;
-}
-
-void show_step(const char *step)
-{
-    static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
-    static double began;
-    static bool shown;
-    struct timespec clock;
-    clock_gettime(CLOCK_MONOTONIC, &clock);
-    double now = (double)clock.tv_sec + (double)clock.tv_nsec / 1e9;
-    pthread_mutex_lock(&lock);
-    began = began > 0 ? began : now;
-    if (shown)
-        fputs("\r\033[K", stderr);
-    shown = step && now > began + 1 && isatty(STDERR_FILENO);
-    if (shown)
-        fprintf(stderr, "cuwhy: %s (%.0f s)", step, now - began);
-    pthread_mutex_unlock(&lock);
 }

@@ -1,4 +1,4 @@
-/* What work on millions of rows needs: several processors, large arrays, and a sign of life. */
+/* What work on millions of rows needs: several processors, and large arrays. */
 #ifndef CUWHY_TRACE_BULK_H
 #define CUWHY_TRACE_BULK_H
 
@@ -21,9 +21,5 @@ void *allocate_large(size_t count, size_t size) __attribute__((returns_nonnull))
 #define RESERVE(vector, room) \
     ((vector).capacity = (room), \
      (vector).items = allocate_large((vector).capacity, sizeof(__typeof__(*(vector).items))))
-
-/* Names the present step on standard error, if that is a terminal and the first step began over a
- * second ago. NULL takes the line away. */
-void show_step(const char *step);
 
 #endif

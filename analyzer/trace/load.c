@@ -4,6 +4,7 @@
 
 #include "common/vocabulary.h"
 #include "trace/bulk.h"
+#include "trace/progress.h"
 
 #include <string.h>
 
@@ -429,13 +430,13 @@ static char *run_query(loader *l, sqlite3 *database, size_t index)
 
 char *trace_load(trace *t, const char *path)
 {
+    show_step("reading the trace");
     trace_begin(t);
     loader l = {.t = t};
     sqlite3 *database = NULL;
     char *problem = open_trace(path, &database);
     PUSH(l.call_ids, 0);
     for (size_t i = 0; !problem && i < COUNT_OF(queries); i++) {
-        show_step("reading the trace");
         bool of_calls = queries[i].read == read_call;
         bool is_log = of_calls || queries[i].read == read_operation;
         if (!is_log || !read_log_in_parts(&l, database, path, &queries[i], of_calls))

@@ -1,5 +1,6 @@
 #include "trace/scope.h"
 
+#include "common/search.h"
 #include "common/text.h"
 
 #include <fnmatch.h>
@@ -7,23 +8,10 @@
 
 enum { MOST_NAMED_RANGES = 4 };
 
-static int by_start(const void *left, const void *right)
-{
-    return COMPARE(((const time_span *)left)->start, ((const time_span *)right)->start);
-}
-
 /* The last of the sorted spans that starts by then, from 1; or 0. */
 static size_t last_started(const time_span *spans, size_t count, nanos time)
 {
-    size_t low = 0;
-    while (low < count) {
-        size_t middle = (low + count) / 2;
-        if (spans[middle].start <= time)
-            low = middle + 1;
-        else
-            count = middle;
-    }
-    return low;
+    return FIRST_NOT(at, 0, count, spans[at].start <= time);
 }
 
 uint32_t window_at(const trace *t, nanos time)
@@ -45,7 +33,7 @@ static size_t keep_range(trace *t, const char *glob)
     EACH (r, t->ranges)
         if (named[r->name])
             PUSH(spans, (time_span){r->start, r->end});
-    SORT(spans, by_start);
+    SORT(spans, by_span_start);
     for (size_t i = 1; i < spans.count; i++)
         spans.items[i].end = MAX(spans.items[i].end, spans.items[i - 1].end);
     EACH_ROW (index, t->calls) {
@@ -117,14 +105,8 @@ void nest_ranges(trace *t)
 static uint32_t innermost_range(const trace *t, uint32_t thread, nanos time)
 {
     const nvtx_range probe = {.thread = thread, .start = time, .end = NO_TIME};
-    size_t low = 1;
-    for (size_t high = t->ranges.count; low < high;) {
-        size_t middle = (low + high) / 2;
-        if (by_thread_then_start(&t->ranges.items[middle], &probe) <= 0)
-            low = middle + 1;
-        else
-            high = middle;
-    }
+    size_t low =
+        FIRST_NOT(at, 1, t->ranges.count, by_thread_then_start(&t->ranges.items[at], &probe) <= 0);
     return t->ranges.items[low - 1].thread == thread ? enclosing(t, (uint32_t)low - 1, time) : 0;
 }
 

@@ -1,6 +1,8 @@
 #include "trace/trace.h"
 
+#include "common/search.h"
 #include "trace/bulk.h"
+#include "trace/progress.h"
 #include "trace/scope.h"
 
 #include <string.h>
@@ -81,14 +83,8 @@ static void charge_stalled_calls(trace *t, const overhead *spent)
     const nanos noticeable = MICROSECONDS(500);
     if (spent->end - spent->start < noticeable || t->launch_blocking)
         return;
-    size_t low = 1;
-    for (size_t high = t->calls.count; low < high;) {
-        size_t middle = (low + high) / 2;
-        if (t->calls.items[middle].start < spent->end - noticeable)
-            low = middle + 1;
-        else
-            high = middle;
-    }
+    size_t low =
+        FIRST_NOT(at, 1, t->calls.count, t->calls.items[at].start < spent->end - noticeable);
     /* Each thread makes no later call, so the stalled ones are about the last to have begun. */
     for (size_t index = low - MIN(low - 1, t->threads.count * 4); index < low; index++) {
         call *c = &t->calls.items[index];

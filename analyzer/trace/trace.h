@@ -120,6 +120,11 @@ typedef struct {
     nanos start, end;
 } time_span;
 
+static inline int by_span_start(const void *left, const void *right)
+{
+    return COMPARE(((const time_span *)left)->start, ((const time_span *)right)->start);
+}
+
 typedef struct {
     nanos start, end;
     uint32_t name, thread, parent;

@@ -3,6 +3,7 @@ src_common_libcommon_a_SOURCES = \
 	src/common/border.c src/common/border.h \
 	src/common/map.c src/common/map.h \
 	src/common/memory.c src/common/memory.h \
+	src/common/search.h \
 	src/common/text.c src/common/text.h \
 	src/common/vocabulary.c src/common/vocabulary.h
 

@@ -1,5 +1,7 @@
 #include "writer/intervals.h"
 
+#include "common/search.h"
+
 static int by_start(const void *left, const void *right)
 {
     const interval *a = left;
@@ -17,14 +19,7 @@ void intervals_sort(interval_list *list)
 
 void *intervals_find(const interval_list *list, uint64_t address)
 {
-    size_t after = 0;
-    for (size_t end = list->count; after < end;) {
-        size_t middle = after + (end - after) / 2;
-        if (list->items[middle].low <= address)
-            after = middle + 1;
-        else
-            end = middle;
-    }
+    size_t after = FIRST_NOT(at, 0, list->count, list->items[at].low <= address);
     for (; after && list->items[after - 1].reach > address; after--)
         if (list->items[after - 1].high > address)
             return list->items[after - 1].item;

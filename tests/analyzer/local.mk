@@ -1,7 +1,8 @@
 analyzer_script_tests = \
 	tests/analyzer/test_bad_input.py tests/analyzer/test_fixtures.py \
 	tests/analyzer/test_ordering.py tests/analyzer/test_ordering_fixtures.py \
-	tests/analyzer/test_programs.py tests/analyzer/test_rules.py tests/analyzer/test_scope.py
+	tests/analyzer/test_programs.py tests/analyzer/test_rules.py tests/analyzer/test_scope.py \
+	tests/analyzer/test_many.py
 TESTS += $(analyzer_script_tests)
 EXTRA_DIST += $(analyzer_script_tests) tests/analyzer/reporting.py tests/analyzer/synthetic.py \
 	tests/fixtures

@@ -92,13 +92,13 @@ TEST(priority_goes_before_arrival)
 
 TEST(const_pointers_are_read_from_signatures)
 {
-    assert_int_equal(const_pointer_parameters(NULL), 0);
-    assert_int_equal(const_pointer_parameters("plain_c_name"), 0);
-    assert_int_equal(const_pointer_parameters("k(float*, float const*, int)"), 2);
-    assert_int_equal(const_pointer_parameters("k(int const* restrict, int const**)"), 1);
-    assert_int_equal(const_pointer_parameters("void k<(int)1, a const*>(P<a, b const*>, c const*)"),
+    assert_int_equal(read_signature(NULL).to_const, 0);
+    assert_int_equal(read_signature("plain_c_name").to_const, 0);
+    assert_int_equal(read_signature("k(float*, float const*, int)").to_const, 2);
+    assert_int_equal(read_signature("k(int const* restrict, int const**)").to_const, 1);
+    assert_int_equal(read_signature("void k<(int)1, a const*>(P<a, b const*>, c const*)").to_const,
                      2);
-    assert_int_equal(const_pointer_parameters("k(void (*)(int, int const*), int const*)"), 2);
+    assert_int_equal(read_signature("k(void (*)(int, int const*), int const*)").to_const, 2);
 }
 
 static void assert_extent(const footprints *f, uint32_t index, uint64_t high, bool may_write)
