@@ -25,7 +25,8 @@ const baseName = (/** @type {string} */ path) => path.slice(path.lastIndexOf('/'
 function siteText(site) {
   const inside = site.function ? ` in ${site.function}()` : '';
   if (site.file) return `${baseName(site.file)}:${site.line}${inside}`;
-  if (site.module) return `${baseName(site.module)}+0x${(site.offset || 0).toString(16)}${inside}`;
+  if (site.module && site.offset) return `${baseName(site.module)}+0x${site.offset.toString(16)}${inside}`;
+  if (site.module) return baseName(site.module);
   return `${site.api}, with no call stack`;
 }
 

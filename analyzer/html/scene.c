@@ -174,10 +174,7 @@ static json_t *describe_stack(const model *m, uint32_t index)
         const frame *f = &t->frames.items[t->stacks.items[at].frame];
         char *name =
             f->function && !f->python ? short_function_name(f->function) : copy_string(f->function);
-        phrase where = f->file     ? phrase_of("%.200s:%d", base_name(f->file), f->line)
-                       : f->module ? phrase_of("%.200s+0x%llx", base_name(f->module),
-                                               (unsigned long long)f->offset)
-                                   : (phrase){0};
+        phrase where = frame_phrase(f);
         json_array_append_new(
             frames, json_pack("[o, o, b]", text_value(phrase_of("%.160s", name ? name : "?").text),
                               text_value(where.text), t->stacks.items[at].frame == blamed));

@@ -61,16 +61,15 @@ void print_paragraph(FILE *out, const char *label, const char *format, ...)
 phrase site_phrase(const json_t *described)
 {
     const char *function = text_of(described, "function");
-    const char *file = text_of(described, "file");
-    const char *module = text_of(described, "module");
-    phrase in = function ? phrase_of(" in %.150s()", function) : (phrase){0};
-    if (file)
-        return phrase_of("%.200s:%" PRId64 "%s", base_name(file), number_of(described, "line"),
-                         in.text);
-    if (module)
-        return phrase_of("%.200s+0x%" PRIx64 "%s", base_name(module),
-                         (uint64_t)number_of(described, "offset"), in.text);
-    return phrase_of("%s, with no call stack", text_of(described, "api"));
+    phrase place = frame_phrase(&(frame){.file = (char *)text_of(described, "file"),
+                                         .line = (int)number_of(described, "line"),
+                                         .module = text_of(described, "module"),
+                                         .offset = number_of(described, "offset")});
+    if (!place.text[0])
+        return phrase_of("%s, with no call stack", text_of(described, "api"));
+    return function && strcmp(function, place.text) != 0
+               ? phrase_of("%s in %.150s()", place.text, function)
+               : place;
 }
 
 phrase counted(int64_t count, const char *one, const char *many)

@@ -200,7 +200,7 @@ void write_text_report(FILE *out, const json_t *report, const report_options *op
                 continue;
             }
             const json_t *cause = json_array_get(json_object_get(item, "sites"), 0);
-            lacks_lines |= text_of(cause, "module") && !text_of(cause, "file");
+            lacks_lines |= number_of(cause, "offset") && !text_of(cause, "file");
             write_text_finding(out, report, item);
             fputc('\n', out);
         }

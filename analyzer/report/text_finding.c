@@ -109,20 +109,33 @@ static void write_timeline(FILE *out, const json_t *timeline, bool with_others)
     }
 }
 
+static phrase needed_phrase(const json_t *report, const json_t *id)
+{
+    EACH_JSON (other, json_object_get(report, "findings"))
+        if (json_equal(id, json_object_get(other, "id")))
+            return phrase_of("%s at %s", text_of(other, "rule"),
+                             site_phrase(json_array_get(json_object_get(other, "sites"), 0)).text);
+    return (phrase){0};
+}
+
+/* Many streams' findings can share one line, which is then named once. */
 static void write_needs(FILE *out, const json_t *report, const json_t *item)
 {
     const json_t *needs = json_object_get(item, "needs");
-    EACH_JSON (id, needs) {
-        if (id_index == MOST_NAMED_NEEDS && json_array_size(needs) > MOST_NAMED_NEEDS + 1) {
-            print_line(out, "  with: %zu more, which --all shows among the notes",
-                       json_array_size(needs) - MOST_NAMED_NEEDS);
-            break;
+    size_t count = json_array_size(needs);
+    size_t most = count > MOST_NAMED_NEEDS + 1 ? MOST_NAMED_NEEDS : count;
+    size_t named = 0;
+    phrase last = {0};
+    for (size_t i = 0; i < most; i++) {
+        phrase next = needed_phrase(report, json_array_get(needs, i));
+        if (strcmp(next.text, last.text) != 0) {
+            print_line(out, "  with: %s", next.text);
+            named++;
         }
-        EACH_JSON (other, json_object_get(report, "findings"))
-            if (json_equal(id, json_object_get(other, "id")))
-                print_line(out, "  with: %s at %s", text_of(other, "rule"),
-                           site_phrase(json_array_get(json_object_get(other, "sites"), 0)).text);
+        last = next;
     }
+    if (named < count)
+        print_line(out, "  with: %zu more, which --all shows", count - named);
 }
 
 void write_text_finding(FILE *out, const json_t *report, const json_t *item)

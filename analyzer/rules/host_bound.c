@@ -22,7 +22,7 @@ static match match_call(const analysis *a, const candidate *at)
     return (match){.offends = starves,
                    .qualifies = starves && regular && at->offenders + 1 >= FEWEST_PAUSES &&
                                 at->latest_async >= at->previous,
-                   .held = idle,
+                   .held = MIN(idle, at->c->start - a->m->first_start),
                    .edits = awaits_batch(a->m, at->index) ? EDIT_NO_PAUSE : EDIT_PREFETCHED};
 }
 

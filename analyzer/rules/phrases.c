@@ -78,14 +78,22 @@ phrase work_phrase(const trace *t, uint32_t index)
     return kind_phrase(t, work_of_call(t, c), c->function, bytes_of_call(t, c), c->stream);
 }
 
-phrase place_phrase(const model *m, uint32_t index)
+phrase frame_phrase(const frame *f)
 {
-    const frame *f = &m->t->frames.items[m->sites.sites.items[m->sites.of_call[index]].frame];
     if (f->file)
         return phrase_of("%.200s:%d", base_name(f->file), f->line);
-    if (f->module)
-        return phrase_of("%.200s+0x%" PRIx64, base_name(f->module), (uint64_t)f->offset);
-    return phrase_of("no call stack");
+    /* An imported framework's operator has a name and no address. */
+    if (f->module && !f->offset)
+        return phrase_of("%.200s", base_name(f->module));
+    return f->module ? phrase_of("%.200s+0x%" PRIx64, base_name(f->module), (uint64_t)f->offset)
+                     : (phrase){0};
+}
+
+phrase place_phrase(const model *m, uint32_t index)
+{
+    phrase place =
+        frame_phrase(&m->t->frames.items[m->sites.sites.items[m->sites.of_call[index]].frame]);
+    return place.text[0] ? place : phrase_of("no call stack");
 }
 
 char *library_of_call(const model *m, uint32_t index)

@@ -16,7 +16,8 @@ phrase stream_phrase(const trace *t, uint32_t stream_index); /* "stream 3" */
 phrase kernel_phrase(const trace *t, uint32_t function);     /* "blur()" */
 phrase work_phrase(const trace *t, uint32_t index);          /* "blur() in stream 3", of a call */
 phrase op_phrase(const trace *t, uint32_t op);
-phrase place_phrase(const model *m, uint32_t index); /* "pipeline.cu:40" */
+phrase frame_phrase(const frame *f);                 /* "pipeline.cu:40", or empty */
+phrase place_phrase(const model *m, uint32_t index); /* the same, of a call's site */
 
 /* A new string: the library that the call was made in, or NULL. */
 char *library_of_call(const model *m, uint32_t index);

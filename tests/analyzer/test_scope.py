@@ -119,6 +119,19 @@ class Windows(ScopeCase):
             p.work(100)
         self.assertEqual(warnings(self.report(self.save(p))), [])
 
+    def test_a_pause_before_the_first_judged_operation_is_no_gain(self):
+        p = Program()
+        stream = p.stream()
+        for lap in range(6):
+            with p.nvtx("warm" if lap < 2 else "step"):
+                p.work(40)
+                p.launch(stream, 50)
+                p.sync(stream)
+        report = self.report("--range", "step", self.save(p))
+        found, = [each for each in warnings(report) if each["rule"] == "host-bound"]
+        self.assert_time(found["gain_ns"], 3 * 40)
+        self.assert_time(found["held_ns"], 3 * 40)
+
     def test_what_lies_between_ranges_is_not_blamed_on_the_host(self):
         p = Laps()
         for _ in range(4):

@@ -4,7 +4,7 @@
 import json
 
 import harness
-from import_support import PROFILES, ImportCase, select, unpacked
+from import_support import PROFILES, ImportCase, cuwhy, select, unpacked
 
 
 def event(category, name, start, duration, **args):
@@ -40,6 +40,9 @@ class PyTorch(ImportCase):
         top = self.findings(trace)[0]
         self.assertEqual(top["rule"], "host-bound")
         self.assertIn("enumerate(DataLoader)", top["message"])
+        text = cuwhy("report", trace).stdout.decode()
+        self.assertRegex(text, r"(?m)^  --> aten::to  ")
+        self.assertNotIn("Build with -g", text)
 
     def test_no_work_is_lost_in_any_order(self):
         profile = json.loads(unpacked("streams.json"))
