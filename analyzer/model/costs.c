@@ -4,7 +4,8 @@
 /* What CUPTI adds to a call that issues work, outside of what the tracer can time. */
 #define CUPTI_COST_PER_OPERATION 1500
 #define ASYNC_CALL_COST MICROSECONDS(4)
-#define GRAPH_NODE_CALL_COST 20
+/* However many streams run graphs side by side, the GPU starts a node no more often than this. */
+#define GRAPH_NODE_INTERVAL 170
 
 static nanos take(nanos *from, nanos amount)
 {
@@ -44,6 +45,6 @@ call_cost cost_of_call(const model *m, const edit_set *plan, uint32_t index)
     if (edits & EDIT_NO_TRIM)
         cost.tail = MIN(cost.tail, ASYNC_CALL_COST);
     if (edits & EDIT_GRAPHED)
-        cost = (call_cost){0, GRAPH_NODE_CALL_COST, 0};
+        cost = (call_cost){0, GRAPH_NODE_INTERVAL, 0};
     return cost;
 }

@@ -178,6 +178,29 @@ static int section_of(const json_t *item)
     return level == SEVERITY_ERROR || may_be_wrong ? WRONG_RESULTS : NOTES;
 }
 
+/* Streams that one loop feeds each have their own finding, on the same line. The first stands for
+ * the others, which are counted in its "_alike". */
+static void fold_alike(const json_t *findings)
+{
+    json_t *first_at = json_object();
+    EACH_JSON (item, findings) {
+        if (!flag_of(item, "shown") || !flag_of(item, "_by_stream"))
+            continue;
+        const json_t *cause = json_array_get(json_object_get(item, "sites"), 0);
+        char *key = format_string("%s %s %s", text_of(item, "rule"), text_of(item, "severity"),
+                                  site_phrase(cause).text);
+        json_t *first = json_object_get(first_at, key);
+        if (first) {
+            json_object_set_new(first, "_alike", json_integer(number_of(first, "_alike") + 1));
+            json_object_set_new(item, "_folded", json_true());
+        } else {
+            json_object_set_nocheck(first_at, key, item);
+        }
+        free(key);
+    }
+    json_decref(first_at);
+}
+
 void write_text_report(FILE *out, const json_t *report, const report_options *options)
 {
     const json_t *processes = json_object_get(report, "traces");
@@ -186,6 +209,8 @@ void write_text_report(FILE *out, const json_t *report, const report_options *op
     int64_t errors = 0;
     int64_t hidden = 0;
     bool lacks_lines = false;
+    if (!options->all)
+        fold_alike(findings);
     EACH_JSON (item, findings) {
         warnings += number_of(item, "_severity") == SEVERITY_WARNING;
         errors += number_of(item, "_severity") == SEVERITY_ERROR;
@@ -193,7 +218,7 @@ void write_text_report(FILE *out, const json_t *report, const report_options *op
     write_processes(out, processes, warnings, options);
     for (int section = 0; section < SECTIONS; section++) {
         EACH_JSON (item, findings) {
-            if (section_of(item) != section)
+            if (section_of(item) != section || flag_of(item, "_folded"))
                 continue;
             if (!options->all && !flag_of(item, "shown")) {
                 hidden++;

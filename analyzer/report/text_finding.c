@@ -157,6 +157,10 @@ void write_text_finding(FILE *out, const json_t *report, const json_t *item)
     print_paragraph(out, "  why:  ", "%s", text_of(item, "message"));
     print_paragraph(out, "  fix:  ", "%s", text_of(item, "fix"));
     write_needs(out, report, item);
+    if (number_of(item, "_alike"))
+        print_line(out,
+                   "  also: on this line in %s, with a gain of its own in each; --all shows them",
+                   counted(number_of(item, "_alike"), "more stream", "more streams").text);
     size_t processes = json_array_size(json_object_get(report, "traces"));
     if (processes > 1) {
         nanos least = time_of(item, "least_gain_ns");

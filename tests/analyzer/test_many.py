@@ -24,6 +24,16 @@ def waiting_on(lines, shared=False, frees=False):
     return p
 
 
+def launching_in(streams, kernel_ms):
+    p = Program()
+    lanes = [(p.stream(), p.buffer()) for _ in range(streams)]
+    for _ in range(70):
+        for stream, data in lanes:
+            p.launch(stream, kernel_ms, data)
+    p.sync()
+    return p
+
+
 class SmallFixes(ProgramCase):
     def test_waits_on_many_lines_are_one_warning(self):
         p = waiting_on(200)
@@ -49,17 +59,24 @@ class SmallFixes(ProgramCase):
             self.assertAlmostEqual(one["joint_gain_ns"] / 1e6, 150, delta=4)
 
     def test_many_starved_streams_are_one_warning(self):
-        for kernel_ms, expected in (0.001, ["launch-bound"]), (1, []):
-            p = Program()
-            lanes = [(p.stream(), p.buffer()) for _ in range(70)]
-            for _ in range(70):
-                for stream, data in lanes:
-                    p.launch(stream, kernel_ms, data)
-            p.sync()
-            self.assertEqual([each["rule"] for each in warnings(self.analyse(p))], expected)
+        found, = warnings(self.analyse(launching_in(70, 0.001)))
+        self.assertEqual((found["rule"], len(found["needs"])), ("launch-bound", 69))
+        self.assert_quiet(launching_in(70, 1))
+
+    def test_graphs_in_many_streams_still_take_turns_to_start_kernels(self):
+        report = self.analyse(launching_in(70, 0.001))
+        left = report["traces"][0]["untraced_span_ns"] - report["total_gain_ns"]
+        self.assertAlmostEqual(left / (70 * 70), 170, delta=10)
 
 
 class Lists(ProgramCase):
+    def test_streams_with_one_finding_on_one_line_are_shown_once(self):
+        path = self.save(launching_in(8, 0.001))
+        self.assertEqual(len(warnings(self.report(path))), 8)
+        self.assertEqual(self.text(path).count("warning[launch-bound]"), 1)
+        self.assertIn("also: on this line in 7 more streams", self.text(path))
+        self.assertEqual(self.text("--all", path).count("warning[launch-bound]"), 8)
+
     def test_what_a_stream_does_not_list_is_counted(self):
         p = Program()
         streams = [p.stream() for _ in range(200)]
