@@ -5,7 +5,7 @@
 
 #include "common/vocabulary.h"
 #include "report/layout.h"
-#include "trace/bulk.h"
+#include "trace/progress.h"
 
 #include <inttypes.h>
 
