@@ -31,6 +31,7 @@ lib_libcuwhy_so_SOURCES = \
 	src/preload/ranges.c src/preload/ranges.h \
 	src/preload/rivals.c src/preload/rivals.h \
 	src/preload/sent.c src/preload/sent.h \
+	src/preload/sanitizers.c \
 	src/preload/session.c src/preload/session.h \
 	src/preload/shim.c \
 	src/preload/stack.c src/preload/stack.h \

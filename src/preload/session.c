@@ -23,17 +23,10 @@
 #define NVTX_VARIABLE "NVTX_INJECTION64_PATH"
 
 EXPORTED int InitializeInjection(void);
-EXPORTED const char *__asan_default_options(void);
 
 static char own_path[PATH_MAX];
 static _Atomic pid_t traced_pid;
 static _Atomic bool started, injected, used_unseen;
-
-/* AddressSanitizer otherwise refuses to run behind a preloaded library. */
-const char *__asan_default_options(void)
-{
-    return "verify_asan_link_order=0";
-}
 
 /* The library that another tool has named for injection, if any. A cuwhy is our parent's. */
 static const char *other_tool(const char *variable)

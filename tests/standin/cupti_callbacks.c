@@ -2,8 +2,9 @@
 #include "cupti_buffers.h"
 
 #include <stdatomic.h>
+#include <stdlib.h>
 
-enum { MAX_CALLBACKS = 2048 };
+enum { MAX_CALLBACKS = 2048, LEAKED_BLOCKS = 8 };
 
 struct CUpti_Subscriber_st {
     _Atomic(CUpti_CallbackFunc) function;
@@ -46,6 +47,10 @@ CUptiResult cuptiSubscribe(CUpti_SubscriberHandle *handle, CUpti_CallbackFunc fu
 {
     if (subscriber.function)
         return CUPTI_ERROR_MULTIPLE_SUBSCRIBERS_NOT_SUPPORTED;
+    /* As the real one does in some runs. */
+    static void *volatile forgotten;
+    for (int i = 0; getenv("STANDIN_CUPTI_LEAKS") && i < LEAKED_BLOCKS; i++)
+        forgotten = malloc(sizeof forgotten);
     subscriber.data = data;
     subscriber.function = function;
     *handle = &subscriber;

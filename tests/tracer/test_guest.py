@@ -13,7 +13,14 @@ OUT_OF_MEMORY = 2
 
 SANITIZED_PROGRAM = """
 int cudaMalloc(void **address, unsigned long bytes), cudaFree(void *address);
-int main(void) { void *address; return cudaMalloc(&address, 8) || cudaFree(address); }
+char *getenv(const char *name), *strdup(const char *text), *volatile lost;
+int main(void)
+{
+    void *address;
+    for (int i = 0; getenv("LEAK") && i < 8; i++)
+        lost = strdup("lost");
+    return cudaMalloc(&address, 8) || cudaFree(address);
+}
 """
 
 
@@ -35,7 +42,8 @@ class Library(TracerTest):
                               "__cudaLaunchKernel_ptsz@libcudart.so.13"}, hooks)
         self.assertEqual({name.split("@")[0] for name in names - hooks},
                          {"InitializeInjection", "InitializeInjectionNvtx2",
-                          "__asan_default_options", "exit", "_exit", "_Exit"})
+                          "__asan_default_options", "__lsan_default_options",
+                          "__lsan_default_suppressions", "exit", "_exit", "_Exit"})
 
     def test_needs_only_libc(self):
         needed = re.findall(r"\(NEEDED\).*\[(.*)\]", inspect_library("readelf", "-d"))
@@ -115,6 +123,13 @@ class Guest(TracerTest):
             self.skipTest("AddressSanitizer does not work here")
         run = self.record(program=program, ASAN_OPTIONS=None)
         self.assertEqual((run.trace.apis(), run.stderr), (["cudaMalloc", "cudaFree"], ""))
+        if b"__asan_report" in harness.LIBRARY.read_bytes():
+            return
+        leaky_cupti = dict(program=program, ASAN_OPTIONS=None, STANDIN_CUPTI_LEAKS="1")
+        self.assertEqual(self.record(**leaky_cupti).stderr, "")
+        leaking = self.start(**leaky_cupti, LEAK="1").finish()
+        self.assertIn("LeakSanitizer: detected memory leaks", leaking.stderr)
+        self.assertNotIn("libcupti", leaking.stderr)
 
 
 if __name__ == "__main__":
