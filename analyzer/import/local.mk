@@ -1,9 +1,8 @@
-bin_cuwhy_SOURCES += \
+analyzer_libanalyzer_a_SOURCES += \
 	analyzer/import/api_names.c \
 	analyzer/import/api_names.h \
 	analyzer/import/calls.c \
 	analyzer/import/calls.h \
-	analyzer/import/command_import.c \
 	analyzer/import/draft.c \
 	analyzer/import/draft.h \
 	analyzer/import/export_table.c \
@@ -24,5 +23,6 @@ bin_cuwhy_SOURCES += \
 	analyzer/import/records.h \
 	analyzer/import/temporary.c \
 	analyzer/import/temporary.h
-bin_cuwhy_CPPFLAGS += $(YAJL_CFLAGS) $(ZLIB_CFLAGS)
+analyzer_libanalyzer_a_CPPFLAGS += $(YAJL_CFLAGS) $(ZLIB_CFLAGS)
+bin_cuwhy_SOURCES += analyzer/import/command_import.c
 bin_cuwhy_LDADD += $(YAJL_LIBS) $(ZLIB_LIBS)
