@@ -1,19 +1,10 @@
-/* What must hold for any input to the baseline parser. For libFuzzer, build this file and
- * analyzer/gate/{baseline,catalog}.c with clang -fsanitize=fuzzer,address,undefined, and link
- * libanalyzer.a and libcommon.a. */
+/* What must hold for any input to the baseline parser. */
 #include "baseline_properties.h"
 
+#include "../fuzz/fuzz.h"
 #include "gate/baseline.h"
 
 #include <string.h>
-
-static void require(bool holds, const char *property)
-{
-    if (!holds) {
-        fprintf(stderr, "broken: %s\n", property);
-        abort();
-    }
-}
 
 static bool check_as_file(const char *text, size_t length)
 {
@@ -67,10 +58,4 @@ bool check_baseline_properties(const char *text, size_t length)
 {
     check_as_name(text, length);
     return check_as_file(text, length);
-}
-
-int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
-{
-    check_baseline_properties((const char *)data, size);
-    return 0;
 }

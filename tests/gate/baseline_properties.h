@@ -3,12 +3,9 @@
 
 #include <stdbool.h>
 #include <stddef.h>
-#include <stdint.h>
 
 /* Aborts if the bytes, as a file or as a name in one, break a property. Returns whether they are a
  * valid file with an entry. */
 bool check_baseline_properties(const char *text, size_t length);
-
-int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 
 #endif
