@@ -7,7 +7,7 @@
 enum { DEPTH_LIMIT = 1024 };
 
 static uint32_t blame_stack(site_table *table, const trace *t, const code_border *border,
-                            uint32_t stack)
+                            unsigned char *memos, uint32_t stack)
 {
     frame_names names[DEPTH_LIMIT];
     uint32_t frames[DEPTH_LIMIT];
@@ -15,6 +15,7 @@ static uint32_t blame_stack(site_table *table, const trace *t, const code_border
     for (uint32_t node = stack; node && depth < DEPTH_LIMIT; node = t->stacks.items[node].caller) {
         frames[depth] = t->stacks.items[node].frame;
         names[depth] = names_of_frame(&t->frames.items[frames[depth]]);
+        names[depth].memo = &memos[frames[depth]];
         depth++;
     }
     if (!depth)
@@ -74,11 +75,12 @@ void sites_build(site_table *table, const trace *t, const code_border *border)
                           .library_frame = NEW_ARRAY(uint32_t, t->stacks.count)};
     PUSH(table->sites, (site){0});
     uint32_t *of_stack = NEW_ARRAY(uint32_t, t->stacks.count);
+    unsigned char *memos = NEW_ARRAY(unsigned char, t->frames.count);
     map by_place = {0};
     EACH_ROW (index, t->calls) {
         const call *c = &t->calls.items[index];
         if (!c->stack || !of_stack[c->stack]) {
-            uint32_t blamed = blame_stack(table, t, border, c->stack);
+            uint32_t blamed = blame_stack(table, t, border, memos, c->stack);
             uint64_t key = blamed ? place_key(&t->frames.items[blamed]) : c->api;
             if (!map_get(&by_place, key)) {
                 map_put(&by_place, key, table->sites.count);
@@ -90,6 +92,7 @@ void sites_build(site_table *table, const trace *t, const code_border *border)
     }
     map_free(&by_place);
     free(of_stack);
+    free(memos);
     give_identities(table, t);
 }
 

@@ -22,7 +22,7 @@ void sites_free(site_table *table);
 
 static inline frame_names names_of_frame(const frame *f)
 {
-    return (frame_names){f->function, f->file, f->module};
+    return (frame_names){f->function, f->file, f->module, NULL};
 }
 
 #endif

@@ -93,9 +93,13 @@ static frame_owner classify(const code_border *border, const frame_names *frame,
 
 frame_owner owner_of_frame(const code_border *border, const frame_names *frame)
 {
+    if (frame->memo && *frame->memo)
+        return (frame_owner)(*frame->memo - 1);
     char *function = frame->function ? short_function_name(frame->function) : NULL;
     frame_owner owner = classify(border, frame, function);
     free(function);
+    if (frame->memo)
+        *frame->memo = (unsigned char)(owner + 1);
     return owner;
 }
 
@@ -124,7 +128,7 @@ char *library_of_frame(const frame_names *frame)
  * told by that name, since a tail call leaves it out of the stack. */
 static bool is_launch_wrapper(const frame_names *frame, const frame_names *callee)
 {
-    if (!frame->function || !matches("*__device_stub_*", callee->function))
+    if (!frame->function || !callee->function || !strstr(callee->function, "__device_stub_"))
         return false;
     char *qualified = short_function_name(frame->function);
     const char *name = strrchr(qualified, ':') ? strrchr(qualified, ':') + 1 : qualified;

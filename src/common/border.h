@@ -16,6 +16,7 @@ typedef struct {
 /* Any member may be NULL. */
 typedef struct {
     const char *function, *file, *module;
+    unsigned char *memo; /* zeroed at first; spares judging the frame again for the same border */
 } frame_names;
 
 typedef enum {

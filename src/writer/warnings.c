@@ -41,7 +41,8 @@ static char *blamed_site(const code_border *border, const call_stack *stack, uin
     for (uint32_t i = 0; i < stack->depth; i++) {
         const module *file = stack->locations[i]->file;
         EACH (frame, stack->locations[i]->frames)
-            PUSH(names, (frame_names){frame->function, frame->file, file ? file->path : NULL});
+            PUSH(names,
+                 (frame_names){frame->function, frame->file, file ? file->path : NULL, NULL});
     }
     size_t level = blamed_frame(border, names.items, names.count);
     free(names.items);

@@ -79,13 +79,13 @@ TEST(function_names_lose_their_decoration)
 }
 
 static const frame_names stack[] = {
-    {NULL, NULL, "/usr/lib/libcuda.so.1"},
-    {"cudaLaunchKernel", NULL, "/app/app"},
-    {"thrust::detail::launch()", "/opt/cuda/include/thrust/detail/launch.h", "/app/app"},
-    {"thrust::sort<int*>(int*, int*)", "/opt/cuda/include/thrust/sort.h", "/app/app"},
-    {"util::order()", "/app/util/order.cu", "/app/app"},
-    {"main", "/app/main.cu", "/app/app"},
-    {"__libc_start_main", NULL, "/lib/libc.so.6"}};
+    {NULL, NULL, "/usr/lib/libcuda.so.1", NULL},
+    {"cudaLaunchKernel", NULL, "/app/app", NULL},
+    {"thrust::detail::launch()", "/opt/cuda/include/thrust/detail/launch.h", "/app/app", NULL},
+    {"thrust::sort<int*>(int*, int*)", "/opt/cuda/include/thrust/sort.h", "/app/app", NULL},
+    {"util::order()", "/app/util/order.cu", "/app/app", NULL},
+    {"main", "/app/main.cu", "/app/app", NULL},
+    {"__libc_start_main", NULL, "/lib/libc.so.6", NULL}};
 
 TEST(the_innermost_frame_of_the_users_is_blamed)
 {
@@ -101,17 +101,19 @@ TEST(the_innermost_frame_of_the_users_is_blamed)
 
 TEST(the_caller_is_blamed_where_a_tail_call_hides_the_stub)
 {
-    const frame_names launch[] = {{"__device_stub__Z4blurPf(float*)", "/app/a.cu", "/app/app"},
-                                  {"step()", "/app/b.cu", "/app/app"},
-                                  {"main", "/app/b.cu", "/app/app"}};
+    const frame_names launch[] = {
+        {"__device_stub__Z4blurPf(float*)", "/app/a.cu", "/app/app", NULL},
+        {"step()", "/app/b.cu", "/app/app", NULL},
+        {"main", "/app/b.cu", "/app/app", NULL}};
     assert_int_equal(blamed_frame(&(code_border){0}, launch, COUNT_OF(launch)), 1);
 }
 
 TEST(a_kernels_host_stub_is_not_blamed)
 {
-    const frame_names launch[] = {{"__device_stub__Z4blurPf(float*)", "/app/a.cu", "/app/app"},
-                                  {"blur(float*)", "/app/a.cu", "/app/app"},
-                                  {"main", "/app/a.cu", "/app/app"}};
+    const frame_names launch[] = {
+        {"__device_stub__Z4blurPf(float*)", "/app/a.cu", "/app/app", NULL},
+        {"blur(float*)", "/app/a.cu", "/app/app", NULL},
+        {"main", "/app/a.cu", "/app/app", NULL}};
     assert_int_equal(blamed_frame(&(code_border){0}, launch, COUNT_OF(launch)), 2);
 }
 
