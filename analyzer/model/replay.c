@@ -2,6 +2,7 @@
  * change a call's times; the GPU's side advances in time order, since pools are shared. */
 #include "model/replay.h"
 
+#include "common/map.h"
 #include "model/costs.h"
 #include "model/heap.h"
 
@@ -18,6 +19,7 @@ typedef struct {
     nanos time;
     nanos lap_start; /* of its last call with prefetched host work */
     bool works;
+    uint32_t next_waiter; /* for the same thing, from 1 */
 } thread_state;
 
 typedef struct {
@@ -31,7 +33,9 @@ typedef struct {
     uint32_t *unmet;           /* by node: edges, and its submission */
     uint8_t *node_state;       /* until it has STARTED, a node's start is when it is ready so far */
     uint8_t *call_state;       /* a call's end is stored only if it is KEPT */
-    bool wake_threads;
+    const uint8_t *awaited;    /* the state that a thread last stopped for */
+    map waiters;               /* by the address of such a state: its first thread, from 1 */
+    index_list woken;
     thread_state *threads;
     pool *pools;
     nanos *pool_due;
@@ -51,10 +55,20 @@ static void meet(simulation *s, uint32_t index, nanos time)
         PUSH(s->finished, index);
 }
 
+static void wake_waiters(simulation *s, const uint8_t *state)
+{
+    if (!(*state & AWAITED))
+        return;
+    for (uint32_t waiter = (uint32_t)map_get(&s->waiters, (uintptr_t)state); waiter;
+         waiter = s->threads[waiter - 1].next_waiter)
+        PUSH(s->woken, waiter - 1);
+    map_remove(&s->waiters, (uintptr_t)state);
+}
+
 static void tell_dependants(simulation *s, uint32_t index, bool of_start)
 {
     nanos time = of_start ? s->r->start[index] : s->r->end[index];
-    s->wake_threads |= s->node_state[index] & AWAITED;
+    wake_waiters(s, &s->node_state[index]);
     for (uint32_t i = s->first_dependant[index]; i < s->first_dependant[index + 1]; i++) {
         edge to = s->dependants[i];
         if (follows_start(to.kind) != of_start)
@@ -156,8 +170,9 @@ static void serve_pool(simulation *s, uint16_t pool_index)
 }
 
 /* Moves a thread's clock on to *time; false if that is not known yet. */
-static bool await(nanos *clock, const nanos *time, uint8_t *state, uint8_t known)
+static bool await(simulation *s, nanos *clock, const nanos *time, uint8_t *state, uint8_t known)
 {
+    s->awaited = state;
     if (*state & known)
         *clock = MAX(*clock, *time);
     else
@@ -167,8 +182,8 @@ static bool await(nanos *clock, const nanos *time, uint8_t *state, uint8_t known
 
 static bool await_node(simulation *s, nanos *clock, uint32_t index, bool start)
 {
-    return !index || await(clock, &(start ? s->r->start : s->r->end)[index], &s->node_state[index],
-                           start ? STARTED : ENDED);
+    return !index || await(s, clock, &(start ? s->r->start : s->r->end)[index],
+                           &s->node_state[index], start ? STARTED : ENDED);
 }
 
 static bool await_links(simulation *s, thread_state *thread, link_kind kind)
@@ -182,7 +197,7 @@ static bool await_links(simulation *s, thread_state *thread, link_kind kind)
             continue;
         bool known = kind == LINK_RESULT
                          ? await_node(s, &thread->time, s->g->work_node[link->source], false)
-                         : await(&thread->time, &s->r->call_end[link->source],
+                         : await(s, &thread->time, &s->r->call_end[link->source],
                                  &s->call_state[link->source], ENDED);
         if (!known)
             return false;
@@ -235,7 +250,7 @@ static bool return_from_call(simulation *s, thread_state *thread, call_cost cost
     if (s->call_state[index] & KEPT) {
         s->r->call_end[index] = thread->time;
         s->call_state[index] |= ENDED;
-        s->wake_threads |= s->call_state[index] & AWAITED;
+        wake_waiters(s, &s->call_state[index]);
     }
     thread->call = s->m->calls[index].next;
     return true;
@@ -260,11 +275,15 @@ static void run_thread(simulation *s, thread_state *thread)
 static bool step(simulation *s)
 {
     finish_markers(s);
-    while (s->wake_threads) {
-        s->wake_threads = false;
-        for (size_t i = 0; i < s->m->t->threads.count; i++)
-            run_thread(s, &s->threads[i]);
+    for (size_t i = 0; i < s->woken.count; i++) {
+        thread_state *thread = &s->threads[s->woken.items[i]];
+        run_thread(s, thread);
+        if (thread->call) {
+            thread->next_waiter = (uint32_t)map_get(&s->waiters, (uintptr_t)s->awaited);
+            map_put(&s->waiters, (uintptr_t)s->awaited, s->woken.items[i] + 1);
+        }
     }
+    s->woken.count = 0;
     uint16_t first = 0;
     for (uint32_t i = 1; i < s->m->pool_count; i++)
         first = s->pool_due[i] < s->pool_due[first] ? (uint16_t)i : first;
@@ -344,7 +363,6 @@ static void simulate(replay *r, const model *m, const edit_set *plan, bool gpu_o
                     .unmet = NEW_LARGE_ARRAY(uint32_t, nodes),
                     .node_state = NEW_LARGE_ARRAY(uint8_t, nodes),
                     .call_state = NEW_LARGE_ARRAY(uint8_t, t->calls.count),
-                    .wake_threads = true,
                     .threads = NEW_ARRAY(thread_state, t->threads.count),
                     .pools = NEW_ARRAY(pool, m->pool_count),
                     .pool_due = NEW_ARRAY(nanos, m->pool_count),
@@ -359,8 +377,11 @@ static void simulate(replay *r, const model *m, const edit_set *plan, bool gpu_o
                 (thread_state){.call = index,
                                .time = link_source(m, index, LINK_HAND_OFF) ? NO_TIME : 0,
                                .lap_start = NO_TIME};
+    for (uint32_t i = 0; i < t->threads.count; i++)
+        PUSH(s.woken, i);
     while (step(&s))
         ;
+    map_free(&s.waiters);
     for (size_t index = 0; index < nodes; index++)
         if (!(s.node_state[index] & STARTED))
             r->start[index] = NO_TIME;
@@ -371,9 +392,9 @@ static void simulate(replay *r, const model *m, const edit_set *plan, bool gpu_o
 
     for (uint32_t i = 0; i < m->pool_count; i++)
         free(s.pools[i].residents.items);
-    void *arrays[] = {s.first_dependant, s.dependants,     s.first_node,  s.unmet,
-                      s.node_state,      s.call_state,     s.threads,     s.pools,
-                      s.pool_due,        s.finished.items, s.events.items};
+    void *arrays[] = {s.first_dependant, s.dependants,     s.first_node,   s.unmet,
+                      s.node_state,      s.call_state,     s.threads,      s.pools,
+                      s.pool_due,        s.finished.items, s.events.items, s.woken.items};
     for (size_t i = 0; i < COUNT_OF(arrays); i++)
         free(arrays[i]);
 }
