@@ -86,7 +86,8 @@ static void charge_stalled_calls(trace *t, const overhead *spent)
     size_t low =
         FIRST_NOT(at, 1, t->calls.count, t->calls.items[at].start < spent->end - noticeable);
     /* Each thread makes no later call, so the stalled ones are about the last to have begun. */
-    for (size_t index = low - MIN(low - 1, t->threads.count * 4); index < low; index++) {
+    size_t candidates = MIN(t->threads.count * 4, 1024);
+    for (size_t index = low - MIN(low - 1, candidates); index < low; index++) {
         call *c = &t->calls.items[index];
         bool never_blocks =
             (issues_work(c) && c->kind != CALL_COPY && !(c->flags & HAZARD_PAGEABLE)) ||
