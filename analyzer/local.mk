@@ -84,6 +84,7 @@ analyzer_libanalyzer_a_SOURCES = \
 	analyzer/trace/bulk.h \
 	analyzer/trace/file.c \
 	analyzer/trace/file.h \
+	analyzer/trace/limits.h \
 	analyzer/trace/load.c \
 	analyzer/trace/load_parts.c \
 	analyzer/trace/loader.h \

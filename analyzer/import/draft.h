@@ -24,7 +24,7 @@ typedef struct {
     char *problem; /* the first; nothing is written after it */
     map statements, ids;
     int64_t thread_count, context_count, function_count, shape_count, module_count, frame_count,
-        stack_count;
+        stack_count, device_count;
     VECTOR(call_kind) apis;       /* by id - 1 */
     VECTOR(draft_stream) streams; /* by id - 1 */
     int64_t calls, operations;

@@ -6,6 +6,10 @@ static void fail(export_table *table)
 {
     int code = sqlite3_errcode(table->database);
     bool damaged = code == SQLITE_CORRUPT || code == SQLITE_NOTADB || code == SQLITE_ERROR;
+    if (!*table->problem && code == SQLITE_TOOBIG)
+        *table->problem =
+            format_string("it has a text longer than the %d MiB that cuwhy reads",
+                          sqlite3_limit(table->database, SQLITE_LIMIT_LENGTH, -1) >> 20);
     if (!*table->problem)
         *table->problem = format_string(
             "%s (%s)", damaged ? "the export is corrupt or cut short" : "cannot read the export",

@@ -7,6 +7,9 @@
 #include <string.h>
 #include <sys/stat.h>
 
+/* Profiles shrink to about a twentieth, and nothing but endless repeats to a thousandth. */
+enum { EXPANSION_LIMIT = 300, ALWAYS_UNPACKED_BYTES = 32 << 20 };
+
 char *input_open(input *in, const char *path)
 {
     *in = (input){.piece = NEW_ARRAY(unsigned char, INPUT_PIECE_BYTES)};
@@ -23,6 +26,14 @@ char *input_next(input *in)
 {
     int length = gzread(in->file, in->piece, INPUT_PIECE_BYTES);
     int system_error = errno;
+    in->unpacked += MAX(length, 0);
+    if (in->size && in->unpacked > ALWAYS_UNPACKED_BYTES &&
+        in->unpacked / EXPANSION_LIMIT > gzoffset(in->file)) {
+        in->length = 0;
+        return format_string(
+            "its gzip data expands more than %d times; if it is a profile, unpack it first",
+            EXPANSION_LIMIT);
+    }
     int error = Z_OK;
     gzerror(in->file, &error);
     in->length = error ? 0 : (size_t)MAX(length, 0);

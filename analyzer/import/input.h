@@ -11,7 +11,8 @@ enum { INPUT_PIECE_BYTES = 256 * 1024 };
 
 typedef struct {
     gzFile file;
-    int64_t size; /* of a regular file, else 0 */
+    int64_t size;     /* of a regular file, else 0 */
+    int64_t unpacked; /* so far */
     unsigned char *piece;
     size_t length; /* 0 at the end */
 } input;

@@ -39,7 +39,7 @@ static const struct {
 typedef struct {
     draft *d;
     export_table row, lists[LISTS], chains;
-    map names[LISTS], apis, stacks, ordinals;
+    map names[LISTS], apis, functions, stacks, ordinals;
     VECTOR(char *) texts;
 } reader;
 
@@ -129,7 +129,11 @@ static void read_kernel(reader *r)
         shape.block[i] = number(r, BLOCK + i);
     }
     gpu_work work = work_of(r, OP_KERNEL);
-    work.function = function_id(r->d, name_in(r, STRINGS, number(r, NAME)));
+    uint64_t name = (uint64_t)number(r, NAME);
+    if (!map_get(&r->functions, name))
+        map_put(&r->functions, name,
+                (uint64_t)function_id(r->d, name_in(r, STRINGS, number(r, NAME))));
+    work.function = (int64_t)map_get(&r->functions, name);
     work.shape = shape_id(r->d, work.function, &shape);
     add_work(r->d, &work);
 }
@@ -331,7 +335,7 @@ void import_nsys(draft *d, const nsys_export *export, int64_t process)
         table_open(&r.lists[list], name_lists[list].table, name_lists[list].column, "WHERE id = ?");
     }
     table_open(&r.chains, "CUDA_CALLCHAINS", "symbol module unresolved originalIP",
-               "WHERE id = ? AND stackDepth < 1024 ORDER BY stackDepth DESC");
+               "WHERE id = ? AND stackDepth BETWEEN 0 AND 1023 ORDER BY stackDepth DESC");
     set_meta_number(d, "pid", nsys_pid(process));
     show_step("reading");
     for (size_t i = 0; i < COUNT_OF(tables); i++) {
@@ -347,6 +351,7 @@ void import_nsys(draft *d, const nsys_export *export, int64_t process)
     }
     table_close(&r.chains);
     map_free(&r.apis);
+    map_free(&r.functions);
     map_free(&r.stacks);
     map_free(&r.ordinals);
     EACH (text, r.texts)

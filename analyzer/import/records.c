@@ -2,19 +2,31 @@
 
 #include "common/vocabulary.h"
 #include "import/api_names.h"
+#include "trace/limits.h"
 
 #include <fnmatch.h>
 #include <string.h>
 #include <strings.h>
 
 /* Differences of such times cannot overflow. */
-#define TIME_LIMIT (INT64_C(1) << 61)
+#define CLOCK_LIMIT (INT64_C(1) << 61)
 /* CUPTI's "none", for a stream and for an event */
 #define NO_CUPTI_ID INT64_C(0xffffffff)
 
-enum { RECORD_LIMIT = 200000000, DISTINCT_LIMIT = 20000000, RESERVED_SHARED_BYTES = 1024 };
+enum { DISTINCT_LIMIT = 20000000, RANGE_NAME_LIMIT = 1024, RESERVED_SHARED_BYTES = 1024 };
 
-typedef enum { THREAD, API, CONTEXT, STREAM, FUNCTION, SHAPE, MODULE, FRAME, STACK } id_space;
+typedef enum {
+    THREAD,
+    API,
+    CONTEXT,
+    STREAM,
+    FUNCTION,
+    SHAPE,
+    MODULE,
+    FRAME,
+    STACK,
+    DEVICE
+} id_space;
 
 /* Returns whether the thing is new, and then counts it. */
 static bool intern(draft *d, id_space space, uint64_t hash, int64_t *count, int64_t *id)
@@ -58,12 +70,21 @@ int64_t api_id(draft *d, const char *name)
     return id;
 }
 
+static void count_device(draft *d, int64_t ordinal)
+{
+    int64_t id = 0;
+    if (intern(d, DEVICE, (uint64_t)ordinal, &d->device_count, &id) && id > DEVICE_LIMIT)
+        draft_fail(d, "it has more than the %d devices that cuwhy reads", DEVICE_LIMIT);
+}
+
 int64_t context_id(draft *d, int64_t device, int64_t cupti_id)
 {
     int64_t id = 0;
     if (device >= 0 && device != NO_CUPTI_ID &&
-        intern(d, CONTEXT, hash_pair(device, cupti_id), &d->context_count, &id))
+        intern(d, CONTEXT, hash_pair(device, cupti_id), &d->context_count, &id)) {
+        count_device(d, device);
         WRITE(d, "INSERT INTO contexts VALUES (?, ?)", id, device);
+    }
     return id;
 }
 
@@ -172,16 +193,17 @@ static int64_t blocks_per_sm(int64_t major, int64_t minor)
 void add_device(draft *d, const device_limits *it)
 {
     bool dated = it->major != UNKNOWN;
-    if (it->ordinal >= 0)
-        WRITE_TEXTS(
-            d,
-            "REPLACE INTO devices (id, compute_major, compute_minor, sm_count, threads_per_sm, "
-            "blocks_per_sm, registers_per_sm, shared_bytes_per_sm, reserved_shared_bytes, "
-            "copy_engines, name) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
-            it->name, NULL, it->ordinal, it->major, it->minor, it->sm_count, it->threads_per_sm,
-            known_or(it->blocks_per_sm, dated ? blocks_per_sm(it->major, it->minor) : UNKNOWN),
-            known_or(it->registers_per_sm, dated ? 1 << 16 : UNKNOWN), it->shared_bytes_per_sm,
-            it->major >= 8 ? RESERVED_SHARED_BYTES : 0, it->copy_engines);
+    if (it->ordinal < 0)
+        return;
+    count_device(d, it->ordinal);
+    WRITE_TEXTS(d,
+                "REPLACE INTO devices (id, compute_major, compute_minor, sm_count, threads_per_sm, "
+                "blocks_per_sm, registers_per_sm, shared_bytes_per_sm, reserved_shared_bytes, "
+                "copy_engines, name) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+                it->name, NULL, it->ordinal, it->major, it->minor, it->sm_count, it->threads_per_sm,
+                known_or(it->blocks_per_sm, dated ? blocks_per_sm(it->major, it->minor) : UNKNOWN),
+                known_or(it->registers_per_sm, dated ? 1 << 16 : UNKNOWN), it->shared_bytes_per_sm,
+                it->major >= 8 ? RESERVED_SHARED_BYTES : 0, it->copy_engines);
 }
 
 /* Profilers write such times for what had not ended when they stopped. */
@@ -194,7 +216,7 @@ static bool note_time(draft *d, interval time)
 {
     if (is_unfinished(time))
         return false;
-    if (time.start < -TIME_LIMIT || time.end > TIME_LIMIT)
+    if (time.start < -CLOCK_LIMIT || time.end > CLOCK_LIMIT)
         draft_fail(d, "the file is corrupt (it holds an impossible time)");
     d->earliest = MIN(d->earliest, time.start);
     d->latest = MAX(d->latest, time.end);
@@ -203,8 +225,8 @@ static bool note_time(draft *d, interval time)
 
 static void count_record(draft *d, int64_t *count)
 {
-    if (++*count > RECORD_LIMIT)
-        draft_fail(d, "it has more than the %d calls or operations that cuwhy reads", RECORD_LIMIT);
+    if (++*count > ROW_LIMIT)
+        draft_fail(d, "it has more than the %d calls or operations that cuwhy reads", ROW_LIMIT);
 }
 
 static void add_to_timeline(draft *d, timeline_row type, interval time, int64_t thread,
@@ -298,8 +320,11 @@ void add_scope(draft *d, timeline_row type, int64_t thread, interval time, int64
 
 void add_range(draft *d, const char *name, int64_t thread, interval time)
 {
-    if (name && note_time(d, time))
-        WRITE_TEXTS(d,
-                    "INSERT INTO ranges (thread, start_ns, duration_ns, name) VALUES (?, ?, ?, ?)",
-                    name, NULL, id_or_null(thread), time.start, time.end - time.start);
+    if (!name || !note_time(d, time))
+        return;
+    /* An export holds a name once, and a trace once for each range. */
+    char *kept = checked(strndup(name, kept_length(name, RANGE_NAME_LIMIT)));
+    WRITE_TEXTS(d, "INSERT INTO ranges (thread, start_ns, duration_ns, name) VALUES (?, ?, ?, ?)",
+                kept, NULL, id_or_null(thread), time.start, time.end - time.start);
+    free(kept);
 }

@@ -5,6 +5,7 @@
 
 #include <errno.h>
 #include <signal.h>
+#include <stdbool.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -42,8 +43,10 @@ static void guard_against_endings(void)
 
 const char *make_temporary(const char *neighbour)
 {
-    if (!newest)
+    static bool guarded;
+    if (!guarded)
         guard_against_endings();
+    guarded = true;
     char *path = format_string("%s%.*s.cuwhy-XXXXXX", neighbour[0] == '/' ? "" : "./",
                                (int)(base_name(neighbour) - neighbour), neighbour);
     int descriptor = mkstemp(path);

@@ -1,6 +1,7 @@
 #include "trace/file.h"
 
 #include "cuwhy/vocabulary.h"
+#include "trace/limits.h"
 
 #include <dirent.h>
 #include <errno.h>
@@ -45,6 +46,9 @@ static char *header_problem(const char *path)
 char *database_problem(sqlite3 *database)
 {
     int code = sqlite3_errcode(database);
+    if (code == SQLITE_TOOBIG)
+        return format_string("it has a text longer than the %d MiB that cuwhy reads",
+                             TEXT_LIMIT_MIB);
     bool damaged = code == SQLITE_CORRUPT || code == SQLITE_NOTADB || code == SQLITE_ERROR;
     return format_string("%s (%s)", damaged ? "the trace is corrupt" : "cannot read the trace",
                          sqlite3_errmsg(database));
@@ -91,6 +95,7 @@ char *open_trace(const char *path, sqlite3 **database)
     if (failed)
         return database_problem(*database);
     sqlite3_busy_timeout(*database, BUSY_TIMEOUT_MS);
+    sqlite3_limit(*database, SQLITE_LIMIT_LENGTH, TEXT_LIMIT_MIB << 20);
 #ifdef SQLITE_DBCONFIG_ENABLE_VIEW
     /* A view in place of a table could run for ever. */
     sqlite3_db_config(*database, SQLITE_DBCONFIG_ENABLE_VIEW, 0, NULL);

@@ -8,9 +8,6 @@
 
 #include <string.h>
 
-/* Far above real use, and low enough that sums of times cannot overflow. */
-#define TIME_LIMIT (INT64_C(1) << 56)
-
 enum { MOST_COLUMNS = 16 };
 
 static int64_t number(const loader *l, int column)
@@ -32,6 +29,19 @@ static bool is_null(const loader *l, int column)
 static const char *text(const loader *l, int column)
 {
     return (const char *)sqlite3_value_text(l->row[column]);
+}
+
+static char *copy_text(const loader *l, int column)
+{
+    const char *whole = text(l, column);
+    return whole ? checked(strndup(whole, kept_length(whole, NAME_LIMIT))) : NULL;
+}
+
+static void check_limit(loader *l, size_t count, int limit, const char *whole, const char *parts)
+{
+    if (count > (size_t)limit && !l->excess)
+        l->excess =
+            format_string("%s has more than the %d %s that cuwhy reads", whole, limit, parts);
 }
 
 static uint32_t reference(const loader *l, id_space space, int column)
@@ -111,7 +121,7 @@ static void read_meta(loader *l)
         if (fields[i].number)
             *fields[i].number = MAX(0, MIN(number(l, 1), INT64_MAX / 2));
         else if (fields[i].text && !*fields[i].text)
-            *fields[i].text = copy_string(text(l, 1));
+            *fields[i].text = copy_text(l, 1);
     }
 }
 
@@ -127,10 +137,9 @@ static void read_environment(loader *l)
 static void read_device(loader *l)
 {
     define(l, DEVICES, l->t->devices.count);
-    PUSH(l->t->devices,
-         (device){number(l, 0), copy_string(text(l, 1)), copy_string(text(l, 11)), limited(l, 2),
-                  limited(l, 3), limited(l, 4), limited(l, 5), limited(l, 6), limited(l, 7),
-                  limited(l, 8), limited(l, 9), number(l, 10)});
+    PUSH(l->t->devices, (device){number(l, 0), copy_text(l, 1), copy_text(l, 11), limited(l, 2),
+                                 limited(l, 3), limited(l, 4), limited(l, 5), limited(l, 6),
+                                 limited(l, 7), limited(l, 8), limited(l, 9), number(l, 10)});
 }
 
 static void read_context(loader *l)
@@ -148,7 +157,7 @@ static void read_thread(loader *l)
 static void read_api(loader *l)
 {
     define(l, APIS, l->t->apis.count);
-    PUSH(l->t->apis, (api){copy_string(text(l, 1) ? text(l, 1) : "?"),
+    PUSH(l->t->apis, (api){text(l, 1) ? copy_text(l, 1) : copy_string("?"),
                            code_of_name(call_kind_names, CALL_KIND_COUNT, text(l, 2))});
 }
 
@@ -195,7 +204,7 @@ static void read_access(loader *l)
         define(l, ACCESS_SETS, t->access_sets.count);
         PUSH(t->access_sets, (index_range){(uint32_t)t->accesses.count, 0});
     }
-    LAST(t->access_sets).count++;
+    check_limit(l, ++LAST(t->access_sets).count, ACCESS_LIMIT, "a call", "ranges of memory");
     uint64_t rows = (uint64_t)number(l, 6);
     PUSH(t->accesses,
          (memory_access){
@@ -213,15 +222,15 @@ static void read_access(loader *l)
 static void read_module(loader *l)
 {
     define(l, MODULES, l->t->modules.count);
-    PUSH(l->t->modules, copy_string(text(l, 1)));
+    PUSH(l->t->modules, copy_text(l, 1));
 }
 
 static void read_frame(loader *l)
 {
     define(l, FRAMES, l->t->frames.count);
-    PUSH(l->t->frames, (frame){copy_string(text(l, 1)), copy_string(text(l, 2)),
-                               l->t->modules.items[reference(l, MODULES, 3)], number(l, 4),
-                               limited(l, 5), number(l, 6) != 0});
+    PUSH(l->t->frames,
+         (frame){copy_text(l, 1), copy_text(l, 2), l->t->modules.items[reference(l, MODULES, 3)],
+                 number(l, 4), limited(l, 5), number(l, 6) != 0});
 }
 
 static void read_stack(loader *l)
@@ -230,12 +239,15 @@ static void read_stack(loader *l)
     stack_node node = {reference(l, STACKS, 1), reference(l, FRAMES, 2)};
     define(l, STACKS, l->t->stacks.count);
     PUSH(l->t->stacks, node);
+    uint32_t depth = l->stack_depths.items[node.caller] + 1;
+    PUSH(l->stack_depths, depth);
+    check_limit(l, depth, STACK_DEPTH_LIMIT, "a stack", "frames");
 }
 
 static void read_function(loader *l)
 {
     define(l, FUNCTIONS, l->t->functions.count);
-    PUSH(l->t->functions, (kernel_function){copy_string(text(l, 1)), limited(l, 2)});
+    PUSH(l->t->functions, (kernel_function){copy_text(l, 1), limited(l, 2)});
 }
 
 static void read_shape(loader *l)
@@ -339,7 +351,7 @@ static void read_window(loader *l)
 {
     PUSH(l->t->windows, read_open_span(l, 0));
     free(l->t->window_ended_by);
-    l->t->window_ended_by = copy_string(text(l, 2));
+    l->t->window_ended_by = copy_text(l, 2);
 }
 
 static void read_range(loader *l)
@@ -347,7 +359,7 @@ static void read_range(loader *l)
     uint64_t key = hash_text(0, text(l, 0));
     if (!map_get(&l->indexes[RANGE_NAMES], key)) {
         map_put(&l->indexes[RANGE_NAMES], key, l->t->range_names.count);
-        PUSH(l->t->range_names, copy_string(text(l, 0) ? text(l, 0) : ""));
+        PUSH(l->t->range_names, text(l, 0) ? copy_text(l, 0) : copy_string(""));
     }
     time_span span = read_open_span(l, 2);
     PUSH(l->t->ranges,
@@ -399,6 +411,32 @@ static const table_query queries[] = {
     {"ranges", "name, thread, start_ns, duration_ns", "id", read_range},
 };
 
+static bool is_log(const table_query *query)
+{
+    return query->read == read_call || query->read == read_operation;
+}
+
+/* Before any row is read, since reading that many would take minutes and may exhaust the memory. A
+ * log's ids count up from 1, so its last one answers at once. */
+static char *size_problem(sqlite3 *database, const table_query *query)
+{
+    int limit = query->read == read_device ? DEVICE_LIMIT : ROW_LIMIT;
+    char *sql =
+        format_string("SELECT %s FROM %s", is_log(query) ? "max(id)" : "count(*)", query->table);
+    sqlite3_stmt *count = NULL;
+    char *problem = NULL;
+    if (sqlite3_prepare_v2(database, sql, -1, &count, NULL) || sqlite3_step(count) != SQLITE_ROW) {
+        problem = database_problem(database);
+    } else if (sqlite3_column_int64(count, 0) > limit) {
+        problem =
+            format_string("the table %s has more than the %d rows that cuwhy reads%s", query->table,
+                          limit, is_log(query) ? "; record a part of the run with --duration" : "");
+    }
+    sqlite3_finalize(count);
+    free(sql);
+    return problem;
+}
+
 static char *run_query(loader *l, sqlite3 *database, size_t index)
 {
     const char *table = queries[index].table;
@@ -418,9 +456,8 @@ static char *run_query(loader *l, sqlite3 *database, size_t index)
         if (l->impossible)
             problem = format_string("the trace is corrupt (row %zu of %s has an impossible value)",
                                     rows, table);
-        else if (rows > ROW_LIMIT)
-            problem =
-                format_string("%s has more than the %d rows that cuwhy reads", table, ROW_LIMIT);
+        else if (l->excess)
+            problem = copy_string(l->excess);
     }
     if (!problem && status != SQLITE_DONE)
         problem = database_problem(database);
@@ -436,16 +473,20 @@ char *trace_load(trace *t, const char *path)
     sqlite3 *database = NULL;
     char *problem = open_trace(path, &database);
     PUSH(l.call_ids, 0);
+    PUSH(l.stack_depths, 0);
+    for (size_t i = 0; !problem && i < COUNT_OF(queries); i++)
+        problem = size_problem(database, &queries[i]);
     for (size_t i = 0; !problem && i < COUNT_OF(queries); i++) {
         bool of_calls = queries[i].read == read_call;
-        bool is_log = of_calls || queries[i].read == read_operation;
-        if (!is_log || !read_log_in_parts(&l, database, path, &queries[i], of_calls))
+        if (!is_log(&queries[i]) || !read_log_in_parts(&l, database, path, &queries[i], of_calls))
             problem = run_query(&l, database, i);
     }
     sqlite3_close(database);
     for (int space = 0; space < ID_SPACES; space++)
         map_free(&l.indexes[space]);
     free(l.call_ids.items);
+    free(l.stack_depths.items);
+    free(l.excess);
     if (problem)
         trace_free(t);
     else

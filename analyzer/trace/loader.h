@@ -4,10 +4,8 @@
 
 #include "common/map.h"
 #include "trace/file.h"
+#include "trace/limits.h"
 #include "trace/trace.h"
-
-/* Far above real use, and low enough that sums of indexes cannot overflow. */
-#define ROW_LIMIT 200000000
 
 typedef enum {
     DEVICES,
@@ -34,7 +32,9 @@ typedef struct {
     int64_t dense[ID_SPACES]; /* the ids from 1 to this are their own indexes */
     map indexes[ID_SPACES];   /* of the others */
     VECTOR(int64_t) call_ids; /* by call */
-    bool impossible;          /* the row holds a value that no trace can have */
+    index_list stack_depths;
+    char *excess;    /* the limit that the row passes, in words */
+    bool impossible; /* the row holds a value that no trace can have */
 } loader;
 
 typedef struct {
