@@ -44,7 +44,8 @@ __attribute__((always_inline)) static inline op_cost cost_of_op(const model *m,
         (o->kind == OP_UPLOAD || o->kind == OP_DOWNLOAD)) {
         link_speed speed =
             m->pinned_speed[device_of_stream(m->t, o->stream)][o->kind == OP_DOWNLOAD];
-        cost.body = MIN(cost.body, COPY_LATENCY + (nanos)((double)o->bytes / speed.bytes_per_ns));
+        double transfer = MIN((double)cost.body, (double)o->bytes / speed.bytes_per_ns);
+        cost.body = MIN(cost.body, COPY_LATENCY + (nanos)transfer);
     }
     if (edits & (EDIT_ASYNC | EDIT_PINNED | EDIT_PRELOADED | EDIT_REMOVED)) {
         cost.issue_delay = m->usual_issue_delay;
