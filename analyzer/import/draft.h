@@ -28,7 +28,7 @@ typedef struct {
     VECTOR(call_kind) apis;       /* by id - 1 */
     VECTOR(draft_stream) streams; /* by id - 1 */
     int64_t calls, operations;
-    int64_t earliest, latest;
+    int64_t earliest, latest, total_time;
     int64_t clock_zero; /* the source's time zero, in CLOCK_REALTIME nanoseconds */
     bool knows_stream_flags, knows_environment, has_whole_graphs, has_stacks, has_overheads;
     bool has_unresolved_waits;

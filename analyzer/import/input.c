@@ -7,7 +7,7 @@
 #include <string.h>
 #include <sys/stat.h>
 
-/* Profiles shrink to about a twentieth, and nothing but endless repeats to a thousandth. */
+/* Profiles shrink to about a tenth, and nothing but endless repeats to a thousandth. */
 enum { EXPANSION_LIMIT = 300, ALWAYS_UNPACKED_BYTES = 32 << 20 };
 
 char *input_open(input *in, const char *path)

@@ -335,7 +335,7 @@ void import_nsys(draft *d, const nsys_export *export, int64_t process)
         table_open(&r.lists[list], name_lists[list].table, name_lists[list].column, "WHERE id = ?");
     }
     table_open(&r.chains, "CUDA_CALLCHAINS", "symbol module unresolved originalIP",
-               "WHERE id = ? AND stackDepth BETWEEN 0 AND 1023 ORDER BY stackDepth DESC");
+               "WHERE id = ? AND stackDepth < 1024 ORDER BY stackDepth DESC LIMIT 1024");
     set_meta_number(d, "pid", nsys_pid(process));
     show_step("reading");
     for (size_t i = 0; i < COUNT_OF(tables); i++) {

@@ -218,6 +218,9 @@ static bool note_time(draft *d, interval time)
         return false;
     if (time.start < -CLOCK_LIMIT || time.end > CLOCK_LIMIT)
         draft_fail(d, "the file is corrupt (it holds an impossible time)");
+    /* The rest of the loader's limit is for pauses, and for overheads that are inferred. */
+    if (!d->problem && (d->total_time += time.end - time.start) > TOTAL_TIME_LIMIT / 4)
+        draft_fail(d, "the file is corrupt (its durations add up to more than two years)");
     d->earliest = MIN(d->earliest, time.start);
     d->latest = MAX(d->latest, time.end);
     return !d->problem;

@@ -8,6 +8,8 @@
 
 /* A little over a year. */
 #define TIME_LIMIT (INT64_C(1) << 55)
+/* Of all durations and pauses together: nine years. The analysis can then add any of them up. */
+#define TOTAL_TIME_LIMIT (INT64_C(1) << 58)
 
 enum {
     ROW_LIMIT = 200000000, /* so that sums of indexes cannot overflow */

@@ -465,6 +465,29 @@ static char *run_query(loader *l, sqlite3 *database, size_t index)
     return problem;
 }
 
+static bool spend(nanos *left, nanos from, nanos to)
+{
+    *left -= llabs(to - from);
+    return *left >= 0;
+}
+
+static bool times_add_up(const trace *t)
+{
+    nanos left = TOTAL_TIME_LIMIT;
+    EACH_ROW (index, t->calls) {
+        const call *c = &t->calls.items[index];
+        if (!spend(&left, c[-1].start, c->start) || !spend(&left, c->start, c->end))
+            return false;
+    }
+    EACH (op, t->ops)
+        if (!spend(&left, op->start, op->end))
+            return false;
+    EACH (item, t->overheads)
+        if (!spend(&left, item->start, item->end))
+            return false;
+    return true;
+}
+
 char *trace_load(trace *t, const char *path)
 {
     show_step("reading the trace");
@@ -482,6 +505,8 @@ char *trace_load(trace *t, const char *path)
             problem = run_query(&l, database, i);
     }
     sqlite3_close(database);
+    if (!problem && !times_add_up(t))
+        problem = copy_string("the trace is corrupt (its times add up to more than nine years)");
     for (int space = 0; space < ID_SPACES; space++)
         map_free(&l.indexes[space]);
     free(l.call_ids.items);
