@@ -101,6 +101,76 @@ class BadFiles(TraceCase):
         self.assertEqual(self.snapshot(), before)
 
 
+def numbers(count):
+    """Gives the statement that follows a table n, with i from 1 to count."""
+    return f"WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n WHERE i < {count}) "
+
+
+class Limits(TraceCase):
+    def assert_refused(self, script, reason):
+        result = run_report(self.trace(script))
+        self.assertEqual((result.returncode, result.stdout), (2, b""))
+        self.assertRegex(result.stderr.decode(), rf"\Acuwhy: .*{reason}.*\n\Z")
+
+    def assert_usual(self, script):
+        found = warnings(self.report(self.trace(script)))[0]
+        self.assertEqual(found["rule"], "pageable-copy")
+        return found
+
+    def assert_limit(self, limit, things, script):
+        self.assert_usual(script(limit))
+        self.assert_refused(script(limit + 1), f"more than the {limit} {things}")
+
+    def test_rows(self):
+        for table in "call_log", "operation_log":
+            self.assert_limit(200_000_000, "rows", lambda last: f"""
+                UPDATE {table} SET id = {last} WHERE id = (SELECT max(id) FROM {table})""")
+
+    def test_sizes_are_checked_before_any_row_is_read(self):
+        self.assert_refused("UPDATE call_log SET duration_ns = -1;"
+                            "UPDATE operation_log SET id = 1e9 WHERE id = 1",
+                            "operation_log has more")
+
+    def test_devices(self):
+        self.assert_limit(256, "rows", lambda count: numbers(count - 1) + """
+            INSERT INTO devices (id) SELECT i FROM n""")
+
+    def test_stack_depth(self):
+        self.assert_limit(10000, "frames", lambda depth: numbers(depth) + """
+            INSERT INTO stacks SELECT 1000 + i, 999 + i, 1 FROM n;
+            UPDATE call_log SET stack = (SELECT max(id) FROM stacks) WHERE id = 1""")
+
+    def test_a_calls_ranges_of_memory(self):
+        self.assert_limit(32768, "ranges of memory", lambda count: numbers(count) + """
+            INSERT INTO accesses (access_set, position, mode, memory) SELECT 1000, i, 'read', 0
+            FROM n""")
+
+    def test_texts(self):
+        found = self.assert_usual(f"UPDATE frames SET file = 'x{'é' * 50000}' "
+                                  "WHERE file LIKE '%-copy.cu'")
+        self.assertEqual(found["sites"][0]["file"], "x" + "é" * 32767)
+        self.assert_refused("UPDATE functions SET name = hex(zeroblob(9 << 20))", "16 MiB")
+
+    def test_times_whose_sum_would_overflow(self):
+        for script in ("UPDATE call_log SET duration_ns = 1 << 55",
+                       "UPDATE call_log SET start_ns = (id % 2) << 55",
+                       "UPDATE operation_log SET duration_ns = 1 << 55",
+                       numbers(9) + "INSERT INTO overheads SELECT NULL, '', 1, 0, 1 << 55 FROM n"):
+            with self.subTest(script):
+                self.assert_refused(script, "nine years")
+
+    def test_a_copy_too_long_to_count_gains_nothing_by_pinning(self):
+        report = self.report(self.trace("UPDATE devices SET link_bytes_per_s = 1;"
+                                        "UPDATE operation_log SET bytes = 1 << 54"))
+        slow = self.report(self.trace("UPDATE devices SET link_bytes_per_s = 1"))
+        self.assertEqual(report["total_gain_ns"], slow["total_gain_ns"])
+
+    def test_ranges_nest_without_limit(self):
+        found = self.assert_usual(numbers(100000) + """
+            INSERT INTO ranges SELECT i, i, 1, i - 100000, NULL FROM n""")
+        self.assertIn("99997 / 99998 / 99999 / 100000", str(found))
+
+
 class ScrambledValues(TraceCase):
     """Whatever the cells hold, the answer is a report that keeps its contract, or a refusal."""
 

@@ -73,6 +73,56 @@ class Refusals(ImportCase):
         self.assertEqual(sorted(self.contents()), ["input", "input.db", "stdin.db", "streams.db"])
 
 
+class Limits(ImportCase):
+    def profile(self, events):
+        profile = json.loads(unpacked("streams.json"))
+        start = min(each["ts"] for each in profile["traceEvents"] if each["ph"] == "X")
+        profile["traceEvents"] += [{"name": "x", "ts": start, "dur": 1, **each} for each in events]
+        return self.file(json.dumps(profile).encode())
+
+    def test_gzip_bombs(self):
+        for start, filling in (b"SQLite format 3\0", b"\0" * 64), (b"[", b" " * 62 + b"0,"):
+            self.assert_refused(self.file(gzip.compress(start + filling * (600 << 10))),
+                                "expands more than 300 times")
+
+    def test_devices(self):
+        kernels = [{"cat": "kernel", "args": {"device": device}} for device in range(257)]
+        self.assert_refused(self.profile(kernels), "256 devices")
+        self.assertTrue(self.findings(self.imported(self.profile(kernels[:-1]))))
+
+    def test_times_whose_sum_would_overflow(self):
+        self.assert_refused(self.profile([{"cat": "kernel", "dur": 3e13}] * 10), "add up")
+
+    def test_long_texts(self):
+        self.assert_refused(self.export("lazy-load", """
+            UPDATE StringIds SET value = hex(zeroblob(3 << 20))
+            WHERE id = (SELECT demangledName FROM CUPTI_ACTIVITY_KIND_KERNEL)"""), "4 MiB")
+        trace = self.imported(self.profile([{"cat": "user_annotation", "name": "€" * 1000}]))
+        self.assertIn(("€" * 341,), select(trace, "SELECT name FROM ranges"))
+
+    def test_deep_scopes_are_cut(self):
+        scopes = [{"cat": "python_function", "name": "a.py(1): f", "tid": 1, "dur": 10 + depth}
+                  for depth in range(11000)]
+        trace = self.imported(self.profile(
+            scopes + [{"cat": "cuda_runtime", "name": "cudaDeviceSynchronize", "tid": 1}]))
+        self.assertEqual(select(trace, "SELECT max(depth) FROM stack_frames"), [(1023,)])
+
+    def test_deep_call_chains_are_cut(self):
+        trace = self.imported(self.export("lazy-load", """
+            CREATE TABLE CUDA_CALLCHAINS AS WITH RECURSIVE n(i) AS
+                (SELECT -11000 UNION ALL SELECT i + 1 FROM n WHERE i < 11000)
+                SELECT 1 AS id, 9000 AS module, i AS stackDepth FROM n;
+            INSERT INTO StringIds VALUES (9000, 'app');
+            UPDATE CUPTI_ACTIVITY_KIND_RUNTIME SET callchainId = 1"""))
+        self.assertEqual(select(trace, "SELECT max(depth) FROM stack_frames"), [(1023,)])
+
+    def test_processes(self):
+        self.assert_refused(self.export("lazy-load", """
+            WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n WHERE i < 1024)
+            INSERT INTO CUPTI_ACTIVITY_KIND_RUNTIME (start, end, eventClass, nameId, returnValue,
+                globalTid) SELECT 1, 2, 0, 1, 0, i << 24 FROM n"""), "1024 processes")
+
+
 class Fuzz(ImportCase):
     def survives(self, path):
         result = cuwhy("import", path, "-o", self.scratch / "trace.db")
