@@ -41,19 +41,23 @@ static json_t *describe_ops(scene *s)
 {
     const trace *t = s->a->t;
     json_t *ops = json_array();
+    int64_t *kernels = NEW_ARRAY(int64_t, t->functions.count); /* their names, from 1 */
     EACH_ROW (op, t->ops) {
         if (!s->numbers[bar_of_op(t, op)])
             continue;
         const operation *o = &t->ops.items[op];
         const op_model *timed = &s->a->m->ops[op];
-        int64_t name =
-            name_number(s, o->kind == OP_KERNEL ? kernel_phrase(t, function_of_op(t, op)).text
-                                                : operation_kind_names[o->kind]);
+        uint32_t function = function_of_op(t, op);
+        if (o->kind == OP_KERNEL && !kernels[function])
+            kernels[function] = name_number(s, kernel_phrase(t, function).text) + 1;
+        int64_t name = o->kind == OP_KERNEL ? kernels[function] - 1
+                                            : name_number(s, operation_kind_names[o->kind]);
         APPEND(ops, name, o->kind, (int64_t)o->bytes, s->numbers[o->call],
                o->call ? timed->release : -1, s->numbers[bar_of_op(t, timed->cause)],
                timed->through == o->call ? 0 : s->numbers[timed->through], timed->lag,
                timed->delay);
     }
+    free(kernels);
     return ops;
 }
 
