@@ -29,15 +29,13 @@ typedef struct {
 
 static VECTOR(seed) seeds;
 
-static sqlite3 *open_copy(const seed *s)
+static sqlite3 *open_copy(const seed *s, const char *path)
 {
     sqlite3 *database = NULL;
-    unsigned char *copy = memcpy(checked(sqlite3_malloc64(s->size)), s->bytes, s->size);
-    require(
-        !sqlite3_open(":memory:", &database) &&
-            !sqlite3_deserialize(database, "main", copy, (int64_t)s->size, (int64_t)s->size,
-                                 SQLITE_DESERIALIZE_FREEONCLOSE | SQLITE_DESERIALIZE_RESIZEABLE),
-        "a seed can be opened");
+    write_bytes(path, s->bytes, s->size);
+    require(!sqlite3_open(path, &database) &&
+                !sqlite3_exec(database, "PRAGMA synchronous = OFF; BEGIN", NULL, NULL, NULL),
+            "a seed can be opened");
     return database;
 }
 
@@ -62,9 +60,9 @@ static int take_count(void *table, int count, char **values, char **names)
 }
 
 /* Returns the number of rows. */
-static size_t list_tables(seed *s)
+static size_t list_tables(seed *s, const char *path)
 {
-    sqlite3 *database = open_copy(s);
+    sqlite3 *database = open_copy(s, path);
     require(
         !sqlite3_exec(database,
                       "SELECT t.name, c.name, t.sql LIKE '%WITHOUT ROWID' FROM sqlite_master t, "
@@ -101,7 +99,7 @@ static void free_seed(seed *s)
     free(s->path);
 }
 
-static void read_seeds(const char *pattern)
+static void read_seeds(const char *pattern, const char *path)
 {
     enum { WRITE_VERSION_AT = 18, READ_VERSION_AT = 19 };
     char *whole = format_string("%s/%s", SOURCE_FOLDER, pattern);
@@ -111,11 +109,11 @@ static void read_seeds(const char *pattern)
         seed s = {.path = copy_string(found.gl_pathv[i]),
                   .bytes = NEW_ARRAY(unsigned char, LARGEST_SEED)};
         gzFile file = checked(gzopen(s.path, "rbe"));
-        s.size = gzfread(s.bytes, 1, LARGEST_SEED, file);
+        s.size = (size_t)gzread(file, s.bytes, LARGEST_SEED);
         gzclose(file);
-        /* A database in memory cannot have a write-ahead log. */
+        /* A write-ahead log would slow each run, and outlast it. */
         s.bytes[WRITE_VERSION_AT] = s.bytes[READ_VERSION_AT] = 1;
-        if (s.size < LARGEST_SEED && list_tables(&s) <= MOST_SEED_ROWS)
+        if (s.size < LARGEST_SEED && list_tables(&s, path) <= MOST_SEED_ROWS)
             PUSH(seeds, s);
         else
             free_seed(&s);
@@ -246,13 +244,13 @@ void write_edited_seed(const char *path, const char *glob, fuzz_input *in)
 {
     enum { DAMAGE = 0xfd };
     if (!seeds.count)
-        read_seeds(glob);
+        read_seeds(glob, path);
     require(seeds.count, "some seed is small enough");
     bool show = getenv("CUWHY_FUZZ_SHOW");
     const seed *s = &seeds.items[take_bytes(in, 1) % seeds.count];
     if (show)
         fprintf(stderr, "-- %s\n", s->path);
-    sqlite3 *database = open_copy(s);
+    sqlite3 *database = open_copy(s, path);
     /* Every edit takes 7 bytes, so that changing one leaves the others as they are. */
     VECTOR(uint32_t) damages = {0};
     while (in->left) {
@@ -267,15 +265,16 @@ void write_edited_seed(const char *path, const char *glob, fuzz_input *in)
             fprintf(stderr, "%s;\n", sql);
         free(sql);
     }
-    sqlite3_int64 size = 0;
-    unsigned char *bytes = checked(sqlite3_serialize(database, "main", &size, 0));
-    EACH (damage, damages) {
-        bytes[(*damage >> 8) % size] = (unsigned char)*damage;
-        if (show)
-            fprintf(stderr, "-- byte %lld becomes %u\n", (*damage >> 8) % size, *damage & 0xff);
-    }
-    write_bytes(path, bytes, (size_t)size);
-    sqlite3_free(bytes);
+    sqlite3_exec(database, "COMMIT", NULL, NULL, NULL);
     sqlite3_close(database);
+    FILE *file = checked(fopen(path, "r+be"));
+    EACH (damage, damages) {
+        long at = (long)((*damage >> 8) % s->size);
+        fseek(file, at, SEEK_SET);
+        fputc((unsigned char)*damage, file);
+        if (show)
+            fprintf(stderr, "-- byte %ld becomes %u\n", at, *damage & 0xff);
+    }
+    fclose(file);
     free(damages.items);
 }
