@@ -19,7 +19,8 @@ from typing import Tuple
 
 ROOT = Path(__file__).resolve().parent.parent
 RECORDING = ROOT / "tests" / "fixtures" / "launch-bound-broken.db"
-VARIANTS = {"plain": (1, 1), "streams": (1000, 1), "sites": (1, 10000)}  # streams, call sites
+# Streams, and call sites.
+VARIANTS = {"plain": (1, 1), "streams": (1000, 1), "sites": (1, 10000), "both": (1000, 10000)}
 MOST_TIMES_SLOWER = 12
 MOST_GIB = 4
 FIRST_NEW_ID = 1000
@@ -85,10 +86,11 @@ def make_trace(path: Path, launches: int, streams: int, sites: int) -> None:
             added=laps - 1, streams=streams, sites=sites, new=FIRST_NEW_ID))
 
 
-def report(cuwhy: Path, trace: Path) -> Tuple[float, float]:
+def report(cuwhy: Path, trace: Path, form: str) -> Tuple[float, float]:
     """Returns the seconds and the peak GiB."""
     began = time.monotonic()
-    with subprocess.Popen([cuwhy, "report", trace], stdout=subprocess.DEVNULL) as process:
+    with subprocess.Popen([cuwhy, "report", "--format", form, trace],
+                          stdout=subprocess.DEVNULL) as process:
         _, status, usage = os.wait4(process.pid, 0)
     if status:
         sys.exit(f"cuwhy report failed on {trace.name}")
@@ -99,6 +101,7 @@ def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("variants", nargs="*", help=f"of {', '.join(VARIANTS)}; all by default")
     parser.add_argument("--launches", type=int, default=1_000_000, help="in the smaller trace")
+    parser.add_argument("--format", choices=("text", "json", "html"), default="text")
     arguments = parser.parse_args()
     if set(arguments.variants) - set(VARIANTS) or arguments.launches < 1:
         parser.error("unknown variant, or no launches")
@@ -110,9 +113,9 @@ def main() -> int:
         with tempfile.TemporaryDirectory() as folder:
             trace = Path(folder) / f"{name}.db"
             make_trace(trace, arguments.launches, *VARIANTS[name])
-            small, small_gib = sorted(report(cuwhy, trace) for _ in range(3))[1]
+            small, small_gib = sorted(report(cuwhy, trace, arguments.format) for _ in range(3))[1]
             make_trace(trace, arguments.launches * 10, *VARIANTS[name])
-            large, large_gib = report(cuwhy, trace)
+            large, large_gib = report(cuwhy, trace, arguments.format)
         met = large <= small * MOST_TIMES_SLOWER and large_gib < MOST_GIB
         missed |= not met
         print(f"{name}: {arguments.launches:,} launches in {small:.2f} s and {small_gib:.2f} GiB; "

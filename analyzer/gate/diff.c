@@ -101,11 +101,14 @@ static nanos predict_gain(const json_t *before, const json_t *pairs)
         const json_t *twin = json_object_get(pairs, text_of(item, "id"));
         bool mattered = number_of(item, "_severity") != SEVERITY_NOTE;
         bool gone = !twin || (mattered && number_of(twin, "_severity") == SEVERITY_NOTE);
-        if (time_of(item, "gain_ns") == NO_TIME)
+        nanos gain = time_of(item, "gain_ns");
+        if (gain == NO_TIME && number_of(item, "_companions"))
+            gain = number_of(item, "joint_gain_ns") / (number_of(item, "_companions") + 1);
+        if (gain == NO_TIME)
             continue;
         any_remains |= mattered && !gone;
         removed += gone && mattered;
-        sum += gone ? number_of(item, "gain_ns") : 0;
+        sum += gone ? gain : 0;
     }
     if (total == NO_TIME || (!removed && !sum))
         return NO_TIME;

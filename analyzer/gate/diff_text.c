@@ -5,6 +5,7 @@
 #include "report/layout.h"
 
 #include <inttypes.h>
+#include <string.h>
 
 static phrase saving_phrase(nanos gain, nanos span)
 {
@@ -78,7 +79,7 @@ static size_t write_group(FILE *out, const json_t *diff, const char *group, bool
         const json_t *was = json_object_get(member, "before");
         const json_t *now = was ? json_object_get(member, "after") : member;
         if (!all && !flag_of(was, "shown") && !flag_of(now, "shown")) {
-            hidden++;
+            hidden += !strcmp(text_of(now, "severity"), "note");
             continue;
         }
         if (!written++)

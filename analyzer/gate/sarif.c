@@ -132,13 +132,14 @@ static json_t *describe_result(const gate *g, const hazard *h)
         is_failure(h) && h->level == SEVERITY_NOTE ? "warning" : text_of(item, "severity");
     char *text = format_string("%s\nFix: %s", text_of(item, "message"), text_of(item, "fix"));
     json_t *result =
-        json_pack("{s:s, s:s, s:o, s:[o], s:o, s:{s:s}, s:o, s:{s:O, s:O, s:O}}", "ruleId",
+        json_pack("{s:s, s:s, s:o, s:[o], s:o, s:{s:s}, s:o, s:{s:O, s:O, s:O, s:O}}", "ruleId",
                   h->names[FIELD_RULE], "level", level, "message", message_of(text), "locations",
                   describe_location(h, cause_of(item)), "relatedLocations", related,
                   "partialFingerprints", "cuwhyFindingId/v1", text_of(item, "id"), "suppressions",
                   h->accepted_by ? json_pack("[{s:s}]", "kind", "external") : json_array(),
                   "properties", "severity", json_object_get(item, "severity"), "confidence",
-                  json_object_get(item, "confidence"), "gain_ns", json_object_get(item, "gain_ns"));
+                  json_object_get(item, "confidence"), "gain_ns", json_object_get(item, "gain_ns"),
+                  "joint_gain_ns", json_object_get(item, "joint_gain_ns"));
     if (g->policy.has_baseline)
         json_object_set_new(result, "baselineState",
                             json_string(h->accepted_by ? "unchanged" : "new"));

@@ -3,6 +3,8 @@
 
 #include "report/layout.h"
 
+enum { MOST_MINOR_FAILURES = 2 };
+
 static void write_failure(FILE *out, const gate *g, const hazard *h)
 {
     const char *program =
@@ -33,11 +35,23 @@ static void write_stale_entry(FILE *out, const baseline_entry *entry)
 void write_verdict(FILE *out, const gate *g)
 {
     size_t accepted = 0;
+    size_t minor = 0;
     EACH (h, g->hazards) {
         accepted += h->accepted_by != NULL;
-        if (is_failure(h))
+        if (!is_failure(h))
+            continue;
+        /* A baseline's user has to see each new line, however small. */
+        bool is_minor = number_of(h->finding, "_companions") && !flag_of(h->finding, "shown") &&
+                        !g->policy.has_baseline;
+        minor += is_minor;
+        if (!is_minor || minor <= MOST_MINOR_FAILURES)
             write_failure(out, g, h);
     }
+    if (minor > MOST_MINOR_FAILURES)
+        print_line(
+            out,
+            "note: %zu more findings fail by the same joint gains; 'cuwhy report --all' shows each",
+            minor - MOST_MINOR_FAILURES);
     /* A run that broke off says nothing about what it did not reach. */
     EACH (entry, g->entries)
         if (!g->problems.count && is_stale(g, entry))

@@ -89,7 +89,7 @@ static void add_findings(json_t *data, const json_t *report, bool all)
             if (number_of(item, "_severity") != level)
                 continue;
             if (!all && !flag_of(item, "shown")) {
-                hidden++;
+                hidden += level == SEVERITY_NOTE;
             } else if (json_array_size(listed) == MOST_FINDINGS || bytes > FINDING_BYTES) {
                 omitted++;
             } else {

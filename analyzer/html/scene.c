@@ -78,7 +78,7 @@ static json_t *describe_prediction(scene *s, const finding *f)
 {
     edit_set *plan = plan_of_fix(s->a, f);
     replay fixed;
-    replay_run(&fixed, s->a->m, plan);
+    replay_times(&fixed, s->a->m, plan);
     json_t *view = describe_view(s, &fixed);
     replay_free(&fixed);
     free(plan);
@@ -87,7 +87,7 @@ static json_t *describe_prediction(scene *s, const finding *f)
 
 static bool has_prediction(const finding *f)
 {
-    return best_gain(f) != NO_TIME && !f->rule->explains;
+    return best_gain(f) != NO_TIME && !f->rule->explains && !f->is_spoken_for;
 }
 
 static json_t *describe_stories(scene *s, const json_t *findings, size_t predictions)

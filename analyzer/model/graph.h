@@ -38,7 +38,8 @@ static inline bool follows_start(edge_kind kind)
     return kind == EDGE_EARLY || kind == EDGE_QUEUE;
 }
 
-typedef struct {
+/* Packed, since a long trace has several copies of tens of millions. */
+typedef struct __attribute__((packed)) {
     uint32_t source;
     uint8_t kind;
 } edge;

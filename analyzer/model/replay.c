@@ -11,6 +11,7 @@
 
 enum { EVENT_READY, EVENT_END };
 enum { AWAITED = 1, STARTED = 2, ENDED = 4, KEPT = 8 };
+typedef enum { KEEP_ALL, KEEP_TIMES, KEEP_GPU_TIMES } result_size;
 typedef enum { BEFORE_CALL, BEFORE_SUBMIT, BEFORE_RETURN } thread_phase;
 
 typedef struct {
@@ -325,14 +326,17 @@ static void index_graph(simulation *s)
     }
 }
 
-static void prepare_times(simulation *s, bool gpu_only)
+static void prepare_times(simulation *s, result_size kept)
 {
+    bool gpu_only = kept == KEEP_GPU_TIMES;
     replay *r = s->r;
     size_t calls = s->m->t->calls.count;
-    if (gpu_only) {
+    if (kept != KEEP_ALL) {
         free(r->edited.edges.items);
         r->edited.edges.items = NULL;
         r->edited.edges.count = r->edited.edges.capacity = 0;
+    }
+    if (gpu_only) {
         EACH (link, s->m->links)
             if (link->kind == LINK_HAND_OFF || link->kind == LINK_LOCK)
                 s->call_state[link->source] = KEPT;
@@ -344,7 +348,7 @@ static void prepare_times(simulation *s, bool gpu_only)
     r->end = unknown_times(s->g->nodes.count);
 }
 
-static void simulate(replay *r, const model *m, const edit_set *plan, bool gpu_only)
+static void simulate(replay *r, const model *m, const edit_set *plan, result_size kept)
 {
     const trace *t = m->t;
     *r = (replay){.graph = &m->graph, .first_start = INT64_MAX, .last_end = NO_TIME};
@@ -368,7 +372,7 @@ static void simulate(replay *r, const model *m, const edit_set *plan, bool gpu_o
                     .pool_due = NEW_ARRAY(nanos, m->pool_count),
                     .now = INT64_MIN / 2};
     index_graph(&s);
-    prepare_times(&s, gpu_only);
+    prepare_times(&s, kept);
     for (uint32_t i = 0; i < m->pool_count; i++)
         s.pool_due[i] = INT64_MAX;
     EACH_ROW (index, t->calls)
@@ -401,12 +405,17 @@ static void simulate(replay *r, const model *m, const edit_set *plan, bool gpu_o
 
 void replay_run(replay *r, const model *m, const edit_set *plan)
 {
-    simulate(r, m, plan, false);
+    simulate(r, m, plan, KEEP_ALL);
+}
+
+void replay_times(replay *r, const model *m, const edit_set *plan)
+{
+    simulate(r, m, plan, KEEP_TIMES);
 }
 
 void replay_gpu_times(replay *r, const model *m, const edit_set *plan)
 {
-    simulate(r, m, plan, true);
+    simulate(r, m, plan, KEEP_GPU_TIMES);
     free(r->call_end);
     r->call_end = NULL;
 }

@@ -16,7 +16,9 @@ typedef struct {
 /* With no plan it reproduces the traced run. With one, even an empty one, it predicts the program
  * without the tracer. */
 void replay_run(replay *r, const model *m, const edit_set *plan);
-/* The same in less memory: the result has no call_end, and an edited graph has no edges. */
+/* The same in less memory: an edited graph has no edges. */
+void replay_times(replay *r, const model *m, const edit_set *plan);
+/* In less again: the result has no call_end either. */
 void replay_gpu_times(replay *r, const model *m, const edit_set *plan);
 void replay_free(replay *r);
 

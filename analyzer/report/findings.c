@@ -79,6 +79,8 @@ static json_t *finding_id(const analysis *a, const finding *f)
 /* A note is shown if it says why streams that could have overlapped did not. */
 static bool is_shown(const analysis *a, const finding *f)
 {
+    if (f->is_spoken_for)
+        return false;
     if (f->rule->correctness)
         return f->severity == SEVERITY_ERROR || f->always_shown;
     if (f->severity != SEVERITY_NOTE || (!has_gpu_times(a->m) && !f->held))
@@ -97,11 +99,11 @@ static bool is_shown(const analysis *a, const finding *f)
 
 static bool deserves_timeline(const analysis *a, const finding *f)
 {
-    if (f->severity != SEVERITY_WARNING || best_gain(f) == NO_TIME)
+    if (f->severity != SEVERITY_WARNING || best_gain(f) == NO_TIME || f->is_spoken_for)
         return false;
     size_t better = 0;
     EACH (other, a->findings) {
-        better += other->severity != SEVERITY_NOTE &&
+        better += other->severity != SEVERITY_NOTE && !other->is_spoken_for &&
                   (other->gain > f->gain || (other->gain == f->gain && other < f));
         if (better == MOST_TIMELINES)
             return false;
@@ -142,6 +144,7 @@ static json_t *describe_finding(const analysis *a, const finding *f)
             json_integer(
                 (json_int_t)(hash_text(0, place_phrase(a->m, f->calls.items[0]).text) >> 48)));
     json_object_set_new(described, "_by_stream", json_boolean(f->rule->grouping == BY_STREAM));
+    json_object_set_new(described, "_companions", json_integer((json_int_t)f->companions));
     json_object_set_new(described, "upper_bound", json_boolean(f->upper_bound));
     if (deserves_timeline(a, f))
         json_object_set_new(described, "_timeline", describe_timeline(a, f));

@@ -13,6 +13,15 @@ static int by_rank(const void *left, const void *right)
     return order ? order : COMPARE(number_of(a, "_position"), number_of(b, "_position"));
 }
 
+static bool is_worse(const json_t *a, const json_t *b)
+{
+    int order = COMPARE(number_of(a, "_severity"), number_of(b, "_severity"));
+    if (!order)
+        order = COMPARE(MAX(time_of(a, "gain_ns"), time_of(a, "joint_gain_ns")),
+                        MAX(time_of(b, "gain_ns"), time_of(b, "joint_gain_ns")));
+    return order ? order > 0 : by_rank(&a, &b) < 0;
+}
+
 /* The process in which it is worst speaks for all. */
 static void merge_finding(json_t *by_id, json_t *added)
 {
@@ -25,21 +34,21 @@ static void merge_finding(json_t *by_id, json_t *added)
         known = json_object_get(by_id, text_of(added, "id"));
     }
     json_object_set_new(added, "_position", json_integer((json_int_t)json_object_size(by_id)));
-    json_t *worse = !known || by_rank(&added, &known) < 0 ? added : known;
-    json_t *graver =
-        number_of(added, "_severity") > number_of(known, "_severity") || !known ? added : known;
+    json_t *worse = !known || is_worse(added, known) ? added : known;
     nanos least = time_of(added, "gain_ns");
-    if (known)
+    nanos most = least;
+    if (known) {
         least = MIN(least, time_of(known, "least_gain_ns"));
+        most = MAX(most, time_of(known, "gain_ns"));
+    }
     json_object_update_new(
         worse,
-        json_pack("{s:I, s:I, s:I, s:o, s:b, s:O, s:O}", "count",
+        json_pack("{s:I, s:I, s:I, s:o, s:o, s:b}", "count",
                   number_of(known, "count") + (json_int_t)number_of(added, "count"), "_bytes",
                   number_of(known, "_bytes") + (json_int_t)number_of(added, "_bytes"), "processes",
-                  (json_int_t)number_of(known, "processes") + 1, "least_gain_ns", time_value(least),
-                  "shown", flag_of(known, "shown") || flag_of(added, "shown"), "severity",
-                  json_object_get(graver, "severity"), "_severity",
-                  json_object_get(graver, "_severity")));
+                  (json_int_t)number_of(known, "processes") + 1, "gain_ns", time_value(most),
+                  "least_gain_ns", time_value(least), "shown",
+                  flag_of(known, "shown") || flag_of(added, "shown")));
     json_object_set(by_id, text_of(added, "id"), worse);
 }
 

@@ -208,6 +208,7 @@ void write_text_report(FILE *out, const json_t *report, const report_options *op
     int64_t warnings = 0;
     int64_t errors = 0;
     int64_t hidden = 0;
+    int64_t spoken_for = 0;
     bool lacks_lines = false;
     if (!options->all)
         fold_alike(findings);
@@ -221,7 +222,7 @@ void write_text_report(FILE *out, const json_t *report, const report_options *op
             if (section_of(item) != section || flag_of(item, "_folded"))
                 continue;
             if (!options->all && !flag_of(item, "shown")) {
-                hidden++;
+                ++*(section == WARNINGS ? &spoken_for : &hidden);
                 continue;
             }
             const json_t *cause = json_array_get(json_object_get(item, "sites"), 0);
@@ -230,6 +231,9 @@ void write_text_report(FILE *out, const json_t *report, const report_options *op
             fputc('\n', out);
         }
     }
+    if (spoken_for)
+        print_line(out, "%s in the joint gains above: --all shows each.",
+                   counted(spoken_for, "more warning shares", "more warnings share").text);
     if (lacks_lines)
         print_line(out, "Some sites have no source line. Build with -g, which does not slow the "
                         "code, to get them.");

@@ -27,7 +27,8 @@ static phrase headline(const json_t *item)
     if (flag_of(item, "_explains"))
         return phrase_of("%s", action);
     if (joint != NO_TIME) {
-        size_t others = json_array_size(json_object_get(item, "needs"));
+        size_t others = (size_t)number_of(item, "_companions");
+        others = others ? others : json_array_size(json_object_get(item, "needs"));
         phrase alone =
             phrase_of(", and %s alone",
                       gain > 0 && percent(gain, span) ? duration_text(gain).text : "nothing");
@@ -134,8 +135,9 @@ static void write_needs(FILE *out, const json_t *report, const json_t *item)
         }
         last = next;
     }
+    count = MAX(count, (size_t)number_of(item, "_companions"));
     if (named < count)
-        print_line(out, "  with: %zu more, which --all shows", count - named);
+        print_line(out, "  with: %zu more", count - named);
 }
 
 void write_text_finding(FILE *out, const json_t *report, const json_t *item)

@@ -19,11 +19,13 @@ static match match_call(const analysis *a, const candidate *at)
     /* Pauses in a few of a loop's many laps are the scheduler's or the collector's. */
     bool regular =
         (uint64_t)(at->offenders + 1) * 16 >= a->site_calls[a->m->sites.of_call[at->index]];
+    /* In a part of the run, the first lap's pause lies before the span and is no gain. */
+    bool removable = at->c->start > a->m->first_start && awaits_batch(a->m, at->index);
     return (match){.offends = starves,
                    .qualifies = starves && regular && at->offenders + 1 >= FEWEST_PAUSES &&
                                 at->latest_async >= at->previous,
                    .held = MIN(idle, at->c->start - a->m->first_start),
-                   .edits = awaits_batch(a->m, at->index) ? EDIT_NO_PAUSE : EDIT_PREFETCHED};
+                   .edits = removable ? EDIT_NO_PAUSE : EDIT_PREFETCHED};
 }
 
 static void describe(const analysis *a, finding *f)

@@ -47,22 +47,12 @@ static nanos judged_span(const model *m, const replay *r)
     return last - first;
 }
 
-static nanos first_judged_start(const model *m, const replay *r)
-{
-    nanos first = INT64_MAX;
-    for (uint32_t op = 1; m->judged_ops < m->by_start.count && op < m->t->ops.count; op++) {
-        nanos start = r->start[r->graph->node_of_op[op]];
-        first = is_judged(m->t, op) && start != NO_TIME ? MIN(first, start) : first;
-    }
-    return first == INT64_MAX ? r->first_start : first;
-}
-
-/* From where the span begins, so that no fix is credited with CUDA's start-up or a warm-up. Where
- * the GPU's records end early, the host's later waits cannot be replayed. */
+/* From the first GPU operation on, so that no fix is credited with CUDA's start-up. Where the
+ * GPU's records end early, the host's later waits cannot be replayed. */
 static nanos running_time(const model *m, const replay *r)
 {
     bool ends_early = m->recorded_until < m->t->calls.count;
-    return (ends_early ? r->last_end : r->finish) - first_judged_start(m, r);
+    return (ends_early ? r->last_end : r->finish) - r->first_start;
 }
 
 static void replay_unedited(void *shared, size_t with_tracer)

@@ -33,7 +33,7 @@ void predictor_end(predictor *p);
 bool want(predictor *p, fix_set fixes);
 nanos gain_of(predictor *p, fix_set fixes);
 
-/* Adds the set's findings to the list. */
+/* Adds the set's findings to the list; those of one rule come by the time that they held. */
 void list_fixes(const predictor *p, fix_set fixes, index_list *findings);
 
 static inline finding *chosen(const predictor *p, size_t position)

@@ -62,6 +62,8 @@ typedef struct {
 
     nanos gain, joint_gain; /* or NO_TIME */
     index_list needs;       /* findings */
+    size_t companions;      /* of one of many small findings: how many fixes share its joint gain */
+    bool is_spoken_for;     /* by another of those */
     bool always_shown;
     bool upper_bound; /* the gain crosses a collective */
     severity severity;

@@ -132,6 +132,16 @@ class Windows(ScopeCase):
         self.assert_time(found["gain_ns"], 3 * 40)
         self.assert_time(found["held_ns"], 3 * 40)
 
+    def test_a_fix_may_move_the_first_judged_operation(self):
+        p = Program()
+        stream, _ = p.stream(), p.stream()
+        p.launch(stream, 50, p.buffer())
+        with p.nvtx("step"):
+            p.launch(p.default, 50, p.buffer())
+            p.sync()
+        found, = warnings(self.report("--range", "step", self.save(p)))
+        self.assert_time(found["gain_ns"], 50)
+
     def test_what_lies_between_ranges_is_not_blamed_on_the_host(self):
         p = Laps()
         for _ in range(4):

@@ -44,6 +44,13 @@ class PyTorch(ImportCase):
         self.assertRegex(text, r"(?m)^  --> aten::to  ")
         self.assertNotIn("Build with -g", text)
 
+    def test_the_wait_for_the_first_judged_batch_is_no_gain(self):
+        trace = self.imported(PROFILES / "train.json.gz")
+        process, = json.loads(cuwhy("report", "--format", "json", trace).stdout)["traces"]
+        self.assertIn("steady state", process["scope"])
+        self.assertAlmostEqual(process["untraced_span_ns"] - process["total_gain_ns"],
+                               process["gpu_work_ns"], delta=process["gpu_work_ns"] / 5)
+
     def test_no_work_is_lost_in_any_order(self):
         profile = json.loads(unpacked("streams.json"))
         work = [each for each in profile["traceEvents"]
