@@ -8,6 +8,7 @@
 
 /* These bound time and memory. Past them a race can be missed, but none is made up. */
 enum { MOST_OPEN_USES = 256, MOST_UNDECIDED = 1 << 18, MOST_RACES = 1 << 14 };
+enum { MOST_QUIET_RACES = 8 };
 
 typedef struct {
     VECTOR(memory_use) open;
@@ -103,13 +104,17 @@ static void add_use(finder *f, memory_use use)
         return;
     buffer_uses *uses = &f->buffers[in];
     size_t kept = 0;
+    size_t quiet_races = 0;
     for (size_t i = uses->open.count == MOST_OPEN_USES; i < uses->open.count; i++) {
         const memory_use *other = &uses->open.items[i];
         if (host_knows_done(&f->known, other->call)) {
             f->known_at[other->call] = use.call;
             continue;
         }
-        if (other->call != use.call)
+        /* Two kernels make a quiet race at most, and a few of those say all about this call. */
+        quiet_races += is_pointer(other) && is_pointer(&use) && f->faults->level[use.call];
+        bool adds_nothing = is_pointer(other) && quiet_races > MOST_QUIET_RACES;
+        if (other->call != use.call && !adds_nothing)
             meet(f, other, &use);
         if (stands_for(f->t, &use, other))
             f->consumed[other->call] = true;
