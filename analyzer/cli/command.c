@@ -34,7 +34,7 @@ bool take_text(const option_row *row, const char *value)
 
 bool take_variable(const option_row *row, const char *value)
 {
-    setenv(row->variable, value ? value : "off", 1);
+    setenv(row->variable, value ? value : row->setting, 1);
     return true;
 }
 
@@ -59,7 +59,8 @@ static void print_option(const option_row *row)
             printf("%*s", HELP_COLUMN, "");
     }
     if (row->variable)
-        printf(" [%s%s]", row->variable, row->argument ? "" : "=off");
+        printf(" [%s%s%s]", row->variable, row->setting ? "=" : "",
+               row->setting ? row->setting : "");
     putchar('\n');
 }
 

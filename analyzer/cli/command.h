@@ -27,6 +27,7 @@ struct option_row {
     bool (*take)(const option_row *row, const char *value); /* complains before it returns false */
     void *target;
     const char *variable; /* the environment variable of the same meaning, if any */
+    const char *setting;  /* that variable's value, for an option that takes none */
 };
 
 enum { MAX_OPTION_TABLES = 5 };
@@ -48,7 +49,7 @@ COMMANDS(DECLARE_COMMAND)
 bool take_flag(const option_row *row, const char *value); /* the target is a bool */
 bool take_text(const option_row *row, const char *value); /* the target is a const char * */
 
-/* Sets the row's variable to the value, or to "off" for an option that takes none. */
+/* Sets the row's variable to the value, or to its setting if it takes none. */
 bool take_variable(const option_row *row, const char *value);
 
 /* argv[0] is the command's name. Returns the exit status. */

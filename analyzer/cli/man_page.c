@@ -45,7 +45,8 @@ static void print_option(const option_row *row)
         print_between(" \\fI", row->argument, "\\fR");
     print_between("\n", row->help, "\n");
     if (row->variable)
-        printf(".br\nVariable: \\fB%s%s\\fR\n", row->variable, row->argument ? "" : "=off");
+        printf(".br\nVariable: \\fB%s%s%s\\fR\n", row->variable, row->setting ? "=" : "",
+               row->setting ? row->setting : "");
 }
 
 static void print_examples(const char *examples)

@@ -47,12 +47,6 @@ static bool take_size(const option_row *row, const char *value)
     return false;
 }
 
-static bool take_switch(const option_row *row, const char *value)
-{
-    (void)value;
-    return take_variable(row, "on");
-}
-
 const option_row window_flags[] = {
     {.name = "delay",
      .argument = "TIME",
@@ -66,8 +60,9 @@ const option_row window_flags[] = {
      .variable = SETTING_DURATION},
     {.name = "profiler-api",
      .help = "record only from cudaProfilerStart to Stop",
-     .take = take_switch,
-     .variable = SETTING_PROFILER_API},
+     .take = take_variable,
+     .variable = SETTING_PROFILER_API,
+     .setting = "on"},
     {.name = "max-size",
      .argument = "SIZE",
      .help = "stop recording at this size of trace (500M, 2G)",
@@ -92,11 +87,13 @@ const option_row tracer_flags[] = {
     {.name = "no-warnings",
      .help = "print no live warnings",
      .take = take_variable,
-     .variable = SETTING_WARNINGS},
+     .variable = SETTING_WARNINGS,
+     .setting = "off"},
     {.name = "no-stacks",
      .help = "record no call stacks",
      .take = take_variable,
-     .variable = SETTING_STACKS},
+     .variable = SETTING_STACKS,
+     .setting = "off"},
     {0},
 };
 

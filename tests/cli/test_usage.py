@@ -42,6 +42,15 @@ class Usage(CliTest):
         self.assertIn("CUWHY_OUTPUT", settings)
         self.assertEqual(set(re.findall(r"CUWHY_\w+", self.cuwhy("run", "-h").stdout)), settings)
 
+    def test_a_switch_sets_its_variable_as_its_help_and_man_page_say(self):
+        self.install()
+        switches = re.findall(r"(--[a-z-]+)\s[^[-]*\[(CUWHY_\w+=\w+)]",
+                              self.cuwhy("run", "-h").stdout)
+        self.assertIn("--profiler-api", dict(switches))
+        for switch, setting in switches:
+            self.assertIn(setting, self.cuwhy("run", switch, "env").stdout.splitlines())
+            self.assertIn(setting, self.cuwhy("--man", "run").stdout)
+
     def test_mistakes_get_one_line(self):
         for arguments, reason in [
             (["repot"], "unknown command repot"),
