@@ -87,14 +87,21 @@ static const option_row *row_of(row_list *rows, int code)
     return NULL;
 }
 
-/* Acts on one result of getopt_long; `word` is the last argument that it consumed. */
+/* getopt_long takes any unique prefix, so each new option would break someone's script. */
+static bool is_abbreviated(const option_row *row, const char *word)
+{
+    return strcspn(word, "=") != strlen("--") + strlen(row->name);
+}
+
+/* Acts on one result of getopt_long; `word` is the argument that holds the option. */
 static bool take_option(const command *chosen, row_list *rows, int code, const char *word)
 {
     bool refused = code == '?' || code == ':';
+    bool is_long = word[1] == '-';
     const option_row *row = row_of(rows, refused ? optopt : code);
-    if (!row && optopt)
+    if (!row && !is_long)
         complain("unknown option -%c; see 'cuwhy %s --help'", optopt, chosen->name);
-    else if (!row)
+    else if (!row || (is_long && is_abbreviated(row, word)))
         complain("unknown option %s; see 'cuwhy %s --help'", word, chosen->name);
     else if (row->argument && (refused || !*optarg))
         complain("--%s needs a value: %s", row->name, row->argument);
@@ -103,6 +110,13 @@ static bool take_option(const command *chosen, row_list *rows, int code, const c
     else
         return row->take(row, row->argument ? optarg : NULL);
     return false;
+}
+
+static const char *next_option(char **words)
+{
+    while (*words && ((*words)[0] != '-' || !(*words)[1]))
+        words++;
+    return *words ? *words : "--";
 }
 
 static bool parse(const command *chosen, row_list *rows, int argc, char **argv)
@@ -120,10 +134,11 @@ static bool parse(const command *chosen, row_list *rows, int argc, char **argv)
     }
     bool understood = true;
     while (understood && !wants_help) {
+        const char *word = next_option(argv + optind);
         int code = getopt_long(argc, argv, letters, names, NULL);
         if (code == -1)
             break;
-        understood = take_option(chosen, rows, code, argv[optind - 1]);
+        understood = take_option(chosen, rows, code, word);
     }
     free(names);
     free(letters);
