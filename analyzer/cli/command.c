@@ -51,8 +51,14 @@ static row_list rows_of(const command *chosen)
 static void print_option(const option_row *row)
 {
     int width = row->letter ? printf("  -%c, ", row->letter) : printf("      ");
-    width += printf("--%s %s", row->name, row->argument ? row->argument : "");
-    printf("%*s", MAX(HELP_COLUMN - width, 1), "");
+    width += printf("--%s", row->name);
+    if (row->argument)
+        width += printf(" %s", row->argument);
+    if (width + 2 > HELP_COLUMN) {
+        putchar('\n');
+        width = 0;
+    }
+    printf("%*s", HELP_COLUMN - width, "");
     for (const char *next = row->help; *next; next++) {
         putchar(*next);
         if (*next == '\n')

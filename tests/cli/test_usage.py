@@ -29,6 +29,12 @@ class Usage(CliTest):
             self.assertIn(f"cuwhy {command}", result.stdout.split("Examples:")[1])
             self.assertEqual(self.cuwhy("help", command).stdout, result.stdout)
 
+    def test_descriptions_of_options_line_up(self):
+        for command in self.commands():
+            options = self.cuwhy(command, "-h").stdout.split("Options:\n")[1].split("\n\n")[0]
+            for line in options.splitlines():
+                self.assertRegex(line, r"^(.{22}  \S.*|.{6}--\S+( \S+)?)$")
+
     def test_the_manual_covers_every_option(self):
         manual = "".join(page.read_text() for page in (harness.SOURCE / "docs").glob("*.md"))
         for command in self.commands():
