@@ -82,7 +82,9 @@ class Timeline {
       return;
     }
     this.frame(Math.min(...places.map(p => p.start)), Math.max(...places.map(p => p.end)), 0.4);
-    for (const place of places) this.scrollTo(place.lane);
+    // The cause comes last, so that it stays in sight where the chain does not fit.
+    const cause = this.chain.flatMap(([role, bar]) => role === 'cause' && this.view.places.get(bar) || []);
+    for (const place of [...places, ...cause]) this.scrollTo(place.lane);
   }
 
   /**

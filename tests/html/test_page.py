@@ -84,6 +84,15 @@ class Page(ViewerTest):
         whole = page.value(VIEW)
         self.assertGreater(whole[1] - whole[0], 2 * (end - start))
 
+    def test_the_cause_is_in_sight_when_its_chain_does_not_fit(self):
+        page = self.open(fixture("default-stream-broken"))
+        page.open(self.path, height=150)
+        tops = page.value("""(t => Object.fromEntries(t.chain.map(
+            ([role, bar]) => [role, t.y(t.view.places.get(bar).lane) - AXIS])))(page.timeline)""")
+        room = page.value("page.timeline.height - AXIS - LANE")
+        self.assertGreater(max(tops.values()) - min(tops.values()), room)
+        self.assertTrue(0 <= tops["cause"] <= room, tops)
+
     def test_the_prediction_shows_the_reported_gain(self):
         trace = fixture("default-stream-broken")
         page = self.open(trace)
