@@ -7,7 +7,7 @@
  *   gain_ns: ?number, joint_gain_ns: ?number, held_ns: number, upper_bound: boolean,
  *   needs: string[], message: string, fix: string, sites: Site[], processes: number,
  *   _action: string, _explains: boolean, _span_ns: number, _process: number,
- *   _source: [number, string][], _stack?: [string, string, boolean][]}} Finding
+ *   _source: [number, string][], _stack?: [string, string, boolean][], _stream?: string}} Finding
  * @typedef {{name: ?string, device: ?number, busy_ns: number, overlapped_ns: number,
  *   streams: number, most_streams_at_once: number}} Device
  * @typedef {{path: string, program: ?string, pid: ?number, rank: ?number, scope: ?string,
@@ -97,7 +97,7 @@ function findingButton(finding) {
       element('span', 'quiet', counted(finding.count, 'call'))),
     element('b', '', capitalised(finding._action)),
     element('span', finding.severity === 'note' ? 'note' : 'gain', gainText(finding)),
-    element('code', '', siteText(finding.sites[0])));
+    element('code', '', siteText(finding.sites[0]) + (finding._stream ? `, ${finding._stream}` : '')));
 }
 
 /** @param {[string, boolean][]} lines each with whether it is the one to blame */

@@ -1,6 +1,7 @@
 """The HTML report, as a user meets it in a browser."""
 
 import json
+import re
 import unittest
 
 import harness
@@ -143,6 +144,12 @@ class Page(ViewerTest):
         self.assertNotEqual(page.text("detail"), first)
         page.press("k")
         self.assertEqual(page.text("detail"), first)
+
+    def test_only_a_finding_about_a_stream_is_listed_with_it(self):
+        trace = fixture("launch-bound-broken")
+        stream = re.search(r"in (stream \d+)", self.findings(trace)[0]["message"])[1]
+        self.assertIn(f"(), {stream}", self.open(trace).text("findings"))
+        self.assertNotIn("(), ", self.open(fixture("pageable-copy-broken")).text("findings"))
 
     def test_themes(self):
         corner = """(pen => (pen.drawImage(page.timeline.canvas, 0, 0),
