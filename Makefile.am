@@ -20,6 +20,12 @@ noinst_HEADERS = \
 	include/cuwhy/records.h include/cuwhy/ring.h \
 	include/cuwhy/settings.h include/cuwhy/stack_record.h include/cuwhy/vocabulary.h
 
+# Automake removes only files. A folder in which the user has left something stays.
+uninstall-hook:
+	for own in '$(DESTDIR)$(docdir)' '$(DESTDIR)$(libdir)/cuwhy'; do \
+		case $$own in */cuwhy) test ! -d "$$own" || find "$$own" -type d -empty -delete;; esac; \
+	done
+
 include src/common/local.mk
 include src/preload/local.mk
 include src/preload/python/local.mk

@@ -1,5 +1,5 @@
 cli_tests = \
-	tests/cli/test_manners.py tests/cli/test_progress.py \
+	tests/cli/test_install.py tests/cli/test_manners.py tests/cli/test_progress.py \
 	tests/cli/test_doctor.py tests/cli/test_report.py tests/cli/test_run.py tests/cli/test_usage.py
 
 TESTS += $(cli_tests)
