@@ -12,7 +12,8 @@ static const option_row own_options[] = {
     {.name = "output",
      .letter = 'o',
      .argument = "FILE",
-     .help = "write the report there, not to standard output",
+     .help = "write the report there, not to standard output;\na name in .json or .html implies "
+             "that format",
      .take = take_text,
      .target = &output_path},
     {0},
@@ -34,6 +35,7 @@ static int execute(char **traces, size_t count)
     }
     if (!output_is_allowed(output_path, traces, count))
         return STATUS_BAD_INPUT;
+    follow_file_name(output_path);
     const report_options *options = chosen_report_options();
     char *report = render_report((const char *const *)traces, count, options);
     bool written = report && write_report(report, options->format);

@@ -7,18 +7,34 @@
 
 static report_options chosen;
 
-static bool take_format(const option_row *row, const char *value)
+static bool format_was_named;
+
+static bool choose_format(const char *name)
 {
     static const char *const names[] = {
         [FORMAT_TEXT] = "text", [FORMAT_JSON] = "json", [FORMAT_HTML] = "html"};
     for (size_t i = 0; i < COUNT_OF(names); i++) {
-        if (!strcmp(value, names[i])) {
+        if (!strcmp(name, names[i])) {
             chosen.format = (report_format)i;
             return true;
         }
     }
-    complain("unknown format %s; choose from %s", value, row->argument);
     return false;
+}
+
+static bool take_format(const option_row *row, const char *value)
+{
+    format_was_named = choose_format(value);
+    if (!format_was_named)
+        complain("unknown format %s; choose from %s", value, row->argument);
+    return format_was_named;
+}
+
+void follow_file_name(const char *path)
+{
+    const char *dot = path ? strrchr(path, '.') : NULL;
+    if (dot && !format_was_named)
+        choose_format(dot + 1);
 }
 
 static bool take_glob(const option_row *row, const char *value)

@@ -13,4 +13,7 @@ extern const option_row report_flags[];
 /* What those options chose, with the globs of the environment added. */
 const report_options *chosen_report_options(void);
 
+/* Without --format, a name that ends in .json or .html chooses it. */
+void follow_file_name(const char *path);
+
 #endif

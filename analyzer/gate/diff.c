@@ -128,7 +128,7 @@ static nanos longest(const json_t *report, const char *key)
     return found;
 }
 
-static json_t *describe_side(const json_t *report, const char *span_key)
+static json_t *describe_side(const json_t *report)
 {
     json_t *paths = json_array();
     json_int_t kernels = 0;
@@ -140,9 +140,10 @@ static json_t *describe_side(const json_t *report, const char *span_key)
         complete &= flag_of(process, "complete");
         scope = scope ? scope : text_of(process, "scope");
     }
-    return json_pack("{s:o, s:b, s:o, s:I, s:o, s:O}", "paths", paths, "complete", complete,
+    return json_pack("{s:o, s:b, s:o, s:I, s:o, s:o, s:O}", "paths", paths, "complete", complete,
                      "scope", text_value(scope), "kernels", kernels, "span_ns",
-                     time_value(longest(report, span_key)), "total_gain_ns",
+                     time_value(longest(report, "span_ns")), "untraced_span_ns",
+                     time_value(longest(report, "untraced_span_ns")), "total_gain_ns",
                      json_object_get(report, "total_gain_ns"));
 }
 
@@ -172,11 +173,11 @@ json_t *compare_reports(const json_t *before, const json_t *after)
     if (longest(before, key) == NO_TIME || longest(after, key) == NO_TIME)
         key = "span_ns";
     nanos was = longest(before, key), now = longest(after, key);
-    json_t *diff = json_pack("{s:i, s:o, s:o, s:s, s:o, s:o}", "version", 1, "before",
-                             describe_side(before, key), "after", describe_side(after, key),
-                             "measure", key, "real_gain_ns",
-                             time_value(was == NO_TIME || now == NO_TIME ? NO_TIME : was - now),
-                             "predicted_gain_ns", time_value(predict_gain(before, p.pairs)));
+    json_t *diff =
+        json_pack("{s:i, s:o, s:o, s:s, s:o, s:o}", "version", 1, "before", describe_side(before),
+                  "after", describe_side(after), "measure", key, "real_gain_ns",
+                  time_value(was == NO_TIME || now == NO_TIME ? NO_TIME : was - now),
+                  "predicted_gain_ns", time_value(predict_gain(before, p.pairs)));
     add_findings(diff, earlier, p.pairs, p.later);
     json_decref(p.earlier);
     json_decref(p.later);

@@ -16,19 +16,20 @@ static phrase saving_phrase(nanos gain, nanos span)
 static void write_gains(FILE *out, const json_t *diff)
 {
     const json_t *after = json_object_get(diff, "after");
-    nanos span = time_of(json_object_get(diff, "before"), "span_ns");
+    const char *measure = text_of(diff, "measure");
+    nanos span = time_of(json_object_get(diff, "before"), measure);
     nanos real = time_of(diff, "real_gain_ns");
     nanos predicted = time_of(diff, "predicted_gain_ns");
     if (real == NO_TIME)
         print_line(out, "real:      unknown, since a run has no GPU times");
     else
         print_line(out, "real:      %s, from %s to %s", saving_phrase(real, span).text,
-                   duration_text(span).text, duration_text(time_of(after, "span_ns")).text);
+                   duration_text(span).text, duration_text(time_of(after, measure)).text);
     if (predicted == NO_TIME)
         print_line(out, "predicted: nothing, since no finding with a known gain was fixed");
     else
         print_line(out, "predicted: %s", saving_phrase(predicted, span).text);
-    if (percent(number_of(after, "total_gain_ns"), number_of(after, "span_ns")) > 0)
+    if (percent(number_of(after, "total_gain_ns"), number_of(after, measure)) > 0)
         print_line(out, "left:      %s more, from the findings that remain",
                    duration_text(number_of(after, "total_gain_ns")).text);
 }

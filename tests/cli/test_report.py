@@ -71,6 +71,14 @@ class Report(CliTest):
         with open("/dev/full", "w") as full:
             self.assert_refused(self.cuwhy("report", self.trace, stdout=full), "No space")
 
+    def test_a_files_name_chooses_the_format_unless_one_is_given(self):
+        for name, given, form in [("r.json", [], "json"), ("r.html", [], "html"),
+                                  ("r.json.txt", [], "text"),
+                                  ("r.html", ["--format", "text"], "text")]:
+            self.cuwhy("report", self.trace, "-o", name, *given)
+            self.assertEqual((self.scratch / name).read_text(),
+                             self.cuwhy("report", self.trace, "--format", form).stdout)
+
 
 if __name__ == "__main__":
     harness.main()

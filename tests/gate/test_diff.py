@@ -21,6 +21,8 @@ class Diff(GateTest):
                         for path in pair)
             self.assertEqual({each["rule"] for each in diff["fixed"]}, rules)
             self.assertEqual(diff["real_gain_ns"], was - now)
+            self.assertEqual(diff["before"]["untraced_span_ns"], was)
+            self.assertGreater(diff["before"]["span_ns"], was)
             self.assertAlmostEqual(diff["predicted_gain_ns"] / (was - now), 1, delta=0.1)
 
     def test_a_regression(self):
