@@ -29,3 +29,6 @@ tests_analyzer_test_replay_SOURCES = tests/analyzer/test_replay.c \
 tests_analyzer_test_replay_CPPFLAGS = $(ANALYZER_TEST_CPPFLAGS)
 tests_analyzer_test_replay_LDADD = $(ANALYZER_TEST_LIBS)
 endif
+
+TESTS += tests/released/test_released.py
+EXTRA_DIST += tests/released/test_released.py tests/released/1
