@@ -5,6 +5,7 @@ import json
 import os
 import pty
 import resource
+import select
 import signal
 import subprocess
 import time
@@ -85,12 +86,13 @@ class Output(ViewerTest):
         master, slave = pty.openpty()
         self.addCleanup(os.close, master)
         with subprocess.Popen([harness.CUWHY, "export", LARGE], stdout=subprocess.PIPE,
-                              stderr=slave) as process:
+                              stderr=slave, env={**os.environ, "TERM": "xterm"}) as process:
             os.close(slave)
-            process.stdout.read(1)
-            time.sleep(1.1)  # the full pipe holds it
+            shown = b""
+            # The full pipe holds it until then.
+            while b"writing the export" not in shown and select.select([master], [], [], 60)[0]:
+                shown += os.read(master, 4096)
             process.stdout.read()
-        shown = b""
         with contextlib.suppress(OSError):  # how a terminal says that its writers have gone
             while chunk := os.read(master, 4096):
                 shown += chunk
