@@ -46,11 +46,6 @@ static inline bool is_failure(const hazard *h)
     return h->chosen_because && !h->accepted_by;
 }
 
-static inline json_t *cause_of(const json_t *item)
-{
-    return json_array_get(json_object_get(item, "sites"), 0);
-}
-
 /* Functions that return false have complained. */
 
 /* Adds a file's entries. If `text` is not NULL, it receives the file's text. */

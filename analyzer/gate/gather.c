@@ -70,7 +70,7 @@ static hazard hazard_of(json_t *report, json_t *item)
 {
     const json_t *cause = cause_of(item);
     char *file = normal_path(text_of(cause, "file"));
-    nanos gain = MAX(0, MAX(time_of(item, "gain_ns"), time_of(item, "joint_gain_ns")));
+    nanos gain = MAX(0, best_gain_of(item));
     json_object_del(item, "_timeline");
     return (hazard){.report = json_incref(report),
                     .finding = item,

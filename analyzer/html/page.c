@@ -72,8 +72,7 @@ static json_t *page_finding(json_t *item)
     json_t *copy = json_copy(item);
     json_object_del(copy, "_timeline");
     json_object_set_new(copy, "_source",
-                        source_around(json_array_get(json_object_get(item, "sites"), 0),
-                                      number_of(item, "_recorded_ns")));
+                        source_around(cause_of(item), number_of(item, "_recorded_ns")));
     return copy;
 }
 

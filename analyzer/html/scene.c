@@ -204,10 +204,6 @@ void add_scene(json_t *described, const analysis *a, size_t process, size_t byte
     for (uint32_t i = 0; i < a->findings.count; i++) {
         json_t *item = json_array_get(findings, i);
         json_object_set_new(item, "_process", json_integer((json_int_t)process));
-        const finding *f = &a->findings.items[i];
-        uint32_t its_stream = a->t->calls.items[f->worst].stream;
-        if (f->rule->grouping == BY_STREAM)
-            json_object_set_new(item, "_stream", json_string(stream_phrase(a->t, its_stream).text));
         if (all || flag_of(item, "shown"))
             PUSH(featured, i);
     }

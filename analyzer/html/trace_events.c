@@ -30,12 +30,8 @@ typedef struct {
     row row; /* the one being written */
 } exporter;
 
-enum { EVENTS_PER_STEP = 4096 };
-
 static void begin_event(const exporter *e, const char *phase, uint32_t track_id)
 {
-    if (e->file->events % EVENTS_PER_STEP == 0)
-        show_step("writing the export");
     fprintf(e->file->out, "%s{\"ph\":\"%s\",\"pid\":%" PRIu32 ",\"tid\":%" PRIu32,
             e->file->events++ ? ",\n" : "", phase, e->group, track_id);
 }
@@ -359,6 +355,7 @@ static void write_findings(exporter *e)
 
 void write_events(event_file *file, const analysis *a)
 {
+    show_step("writing the export");
     if (!file->events)
         fputs("{\"displayTimeUnit\":\"ns\",\"traceEvents\":[\n", file->out);
     exporter e = {.file = file,

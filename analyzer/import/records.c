@@ -326,7 +326,7 @@ void add_range(draft *d, const char *name, int64_t thread, interval time)
     if (!name || !note_time(d, time))
         return;
     /* An export holds a name once, and a trace once for each range. */
-    char *kept = checked(strndup(name, kept_length(name, RANGE_NAME_LIMIT)));
+    char *kept = copy_up_to(name, RANGE_NAME_LIMIT);
     WRITE_TEXTS(d, "INSERT INTO ranges (thread, start_ns, duration_ns, name) VALUES (?, ?, ?, ?)",
                 kept, NULL, id_or_null(thread), time.start, time.end - time.start);
     free(kept);

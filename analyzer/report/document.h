@@ -52,6 +52,17 @@ static inline bool flag_of(const json_t *object, const char *key)
     return json_is_true(json_object_get(object, key));
 }
 
+static inline json_t *cause_of(const json_t *item)
+{
+    return json_array_get(json_object_get(item, "sites"), 0);
+}
+
+/* As best_gain, of a finding in a report. */
+static inline nanos best_gain_of(const json_t *item)
+{
+    return MAX(time_of(item, "gain_ns"), time_of(item, "joint_gain_ns"));
+}
+
 #define EACH_JSON(item, array) \
     for (size_t item##_index = 0, item##_goes_on = 1; \
          item##_goes_on && item##_index < json_array_size(array); item##_index++) \

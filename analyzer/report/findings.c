@@ -143,7 +143,10 @@ static json_t *describe_finding(const analysis *a, const finding *f)
             described, "_place",
             json_integer(
                 (json_int_t)(hash_text(0, place_phrase(a->m, f->calls.items[0]).text) >> 48)));
-    json_object_set_new(described, "_by_stream", json_boolean(f->rule->grouping == BY_STREAM));
+    if (f->rule->grouping == BY_STREAM)
+        json_object_set_new(
+            described, "_stream",
+            json_string(stream_phrase(a->t, a->t->calls.items[f->worst].stream).text));
     json_object_set_new(described, "_companions", json_integer((json_int_t)f->companions));
     json_object_set_new(described, "upper_bound", json_boolean(f->upper_bound));
     if (deserves_timeline(a, f))

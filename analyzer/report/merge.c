@@ -17,8 +17,7 @@ static bool is_worse(const json_t *a, const json_t *b)
 {
     int order = COMPARE(number_of(a, "_severity"), number_of(b, "_severity"));
     if (!order)
-        order = COMPARE(MAX(time_of(a, "gain_ns"), time_of(a, "joint_gain_ns")),
-                        MAX(time_of(b, "gain_ns"), time_of(b, "joint_gain_ns")));
+        order = COMPARE(best_gain_of(a), best_gain_of(b));
     return order ? order > 0 : by_rank(&a, &b) < 0;
 }
 

@@ -184,9 +184,9 @@ static void fold_alike(const json_t *findings)
 {
     json_t *first_at = json_object();
     EACH_JSON (item, findings) {
-        if (!flag_of(item, "shown") || !flag_of(item, "_by_stream"))
+        if (!flag_of(item, "shown") || !text_of(item, "_stream"))
             continue;
-        const json_t *cause = json_array_get(json_object_get(item, "sites"), 0);
+        const json_t *cause = cause_of(item);
         char *key = format_string("%s %s %s", text_of(item, "rule"), text_of(item, "severity"),
                                   site_phrase(cause).text);
         json_t *first = json_object_get(first_at, key);
@@ -225,7 +225,7 @@ void write_text_report(FILE *out, const json_t *report, const report_options *op
                 ++*(section == WARNINGS ? &spoken_for : &hidden);
                 continue;
             }
-            const json_t *cause = json_array_get(json_object_get(item, "sites"), 0);
+            const json_t *cause = cause_of(item);
             lacks_lines |= number_of(cause, "offset") && !text_of(cause, "file");
             write_text_finding(out, report, item);
             fputc('\n', out);

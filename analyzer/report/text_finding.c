@@ -114,8 +114,7 @@ static phrase needed_phrase(const json_t *report, const json_t *id)
 {
     EACH_JSON (other, json_object_get(report, "findings"))
         if (json_equal(id, json_object_get(other, "id")))
-            return phrase_of("%s at %s", text_of(other, "rule"),
-                             site_phrase(json_array_get(json_object_get(other, "sites"), 0)).text);
+            return phrase_of("%s at %s", text_of(other, "rule"), site_phrase(cause_of(other)).text);
     return (phrase){0};
 }
 
@@ -142,7 +141,7 @@ static void write_needs(FILE *out, const json_t *report, const json_t *item)
 
 void write_text_finding(FILE *out, const json_t *report, const json_t *item)
 {
-    const json_t *cause = json_array_get(json_object_get(item, "sites"), 0);
+    const json_t *cause = cause_of(item);
     print_paragraph(out,
                     phrase_of("%s[%s]: ", text_of(item, "severity"), text_of(item, "rule")).text,
                     "%s", headline(item).text);

@@ -152,7 +152,7 @@ void judge_small_fixes(predictor *p, fix_set everything)
     fix_set warned = 0;
     for (size_t i = 0; i < p->chosen.count; i++)
         warned |= is_significant(p->a, best_gain(chosen(p, i))) ? FIX(i) : 0;
-    if (warned == everything || !leaves_much(p, everything, warned))
+    if (!leaves_much(p, everything, warned))
         return;
     crowd_list crowds = gather_crowds(p, warned);
     warned |= judge_one_by_one(p, &crowds, warned);

@@ -3,6 +3,8 @@
 #ifndef CUWHY_TRACE_LIMITS_H
 #define CUWHY_TRACE_LIMITS_H
 
+#include "common/memory.h"
+
 #include <stdint.h>
 #include <string.h>
 
@@ -20,13 +22,13 @@ enum {
     NAME_LIMIT = 64 << 10
 };
 
-/* How many bytes are kept of a text that is cut at `limit`, between two characters. */
-static inline size_t kept_length(const char *text, size_t limit)
+/* A new string, cut between two characters if it is longer than `limit` bytes. */
+static inline char *copy_up_to(const char *text, size_t limit)
 {
     size_t length = strnlen(text, limit);
     while (length && (text[length] & 0xc0) == 0x80)
         length--;
-    return length;
+    return checked(strndup(text, length));
 }
 
 #endif

@@ -34,7 +34,7 @@ static const char *text(const loader *l, int column)
 static char *copy_text(const loader *l, int column)
 {
     const char *whole = text(l, column);
-    return whole ? checked(strndup(whole, kept_length(whole, NAME_LIMIT))) : NULL;
+    return whole ? copy_up_to(whole, NAME_LIMIT) : NULL;
 }
 
 static void check_limit(loader *l, size_t count, int limit, const char *whole, const char *parts)
