@@ -12,6 +12,7 @@ analyzer_libanalyzer_a_SOURCES += \
 	analyzer/result/fixes/race_orders.c \
 	analyzer/result/fixes/remedy.c \
 	analyzer/result/fixes/run_fixes.c analyzer/result/fixes/run_fixes.h \
+	analyzer/result/job/course.h \
 	analyzer/result/live_process.h \
 	analyzer/result/merge.c analyzer/result/merge.h \
 	analyzer/result/picture.c \
@@ -20,7 +21,7 @@ analyzer_libanalyzer_a_SOURCES += \
 	analyzer/result/result.c analyzer/result/result.h \
 	analyzer/result/shared_gpu.c analyzer/result/shared_gpu.h \
 	analyzer/result/shortlist.c analyzer/result/shortlist.h \
-	analyzer/result/site.c \
+	analyzer/result/site.c analyzer/result/site.h \
 	analyzer/result/steps.c \
 	analyzer/result/streams.c \
 	analyzer/result/text.c analyzer/result/text.h \

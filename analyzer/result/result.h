@@ -7,9 +7,8 @@
 #define CUWHY_RESULT_RESULT_H
 
 #include "base/arena.h"
-#include "rules/rule.h"
-
-#define NO_NUMBER NO_TIME
+#include "result/job/course.h"
+#include "result/site.h"
 
 /* Spans differ by a few percent from run to run, so the tracer's cost is mentioned only when it is
  * more than this share of the span. */
@@ -29,23 +28,6 @@ extern const char *const wait_kind_names[WAIT_KIND_COUNT];
 extern const char *const edge_kind_names[EDGE_KIND_COUNT];
 extern const char *const severity_names[SEVERITY_ERROR + 1];
 extern const char *const confidence_names[CONFIDENCE_INFERRED + 1];
-
-typedef struct {
-    const char *file, *function;
-    int64_t line;
-} library_frame;
-
-/* Where in the user's code a call was made. */
-typedef struct {
-    site_role role;
-    uint32_t call; /* in its trace; 0 if there is no such site */
-    const char *api, *file, *function, *module;
-    int64_t line, offset;
-    const char *library;       /* that made the call for the user */
-    const char *range;         /* the NVTX ranges around the call */
-    LIST(library_frame) via;   /* the frames that matter under this line, outermost first */
-    const char *operator_name; /* the framework's, such as "aten::nonzero" */
-} site_result;
 
 /* With their labels, two pictures of this width fit side by side in a text report. */
 enum { PICTURE_COLUMNS = 32 };
@@ -222,6 +204,7 @@ typedef struct {
     LIST(failure_result) failures;
     LIST(device_result) devices;
     LIST(stream_result) streams;
+    course course;
     finding_results findings; /* its own, in no order */
     LIST(uint32_t) in_run; /* for each of those: the index of the run's finding that includes it */
 } process_result;

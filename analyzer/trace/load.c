@@ -444,6 +444,33 @@ static void read_host_access(loader *l)
     PUSH(l->t->host_accesses, item);
 }
 
+static void read_communicator(loader *l)
+{
+    define(l, COMMUNICATORS, l->t->communicators.count);
+    PUSH(l->t->communicators,
+         (communicator){number(l, 1), limited(l, 2), is_null(l, 3) ? -1 : limited(l, 3)});
+}
+
+static void read_collective(loader *l)
+{
+    uint64_t name = hash_text(0, text(l, 0));
+    if (!map_get(&l->indexes[COLLECTIVE_NAMES], name)) {
+        map_put(&l->indexes[COLLECTIVE_NAMES], name, l->t->collective_names.count);
+        PUSH(l->t->collective_names, text(l, 0) ? copy_text(l, 0) : copy_string(""));
+    }
+    collective item = {.function = (uint32_t)map_get(&l->indexes[COLLECTIVE_NAMES], name),
+                       .communicator = reference(l, COMMUNICATORS, 3),
+                       .sequence = is_null(l, 4) ? -1 : number(l, 4),
+                       .peer = is_null(l, 5) ? -1 : limited(l, 5),
+                       .bytes = is_null(l, 6) ? -1 : number(l, 6),
+                       .stack = reference(l, STACKS, 7),
+                       .call = call_reference(l, 8)};
+    nanos end;
+    read_interval(l, 1, &item.time, &end);
+    l->impossible |= item.sequence < -1 || item.sequence > TIME_LIMIT || item.bytes < -1;
+    PUSH(l->t->collectives, item);
+}
+
 /* In an order that defines each id before it is referred to. */
 static const table_query queries[] = {
     {"meta", "key, value", "1", read_meta},
@@ -491,13 +518,17 @@ static const table_query queries[] = {
     {"observations", "kind, start_ns, duration_ns, subject, amount", "id", read_observation},
     {"host_accesses", "kind, time_ns, 0, address, copy_thread, copy_start_ns, tid, is_first, stack",
      "id", read_host_access},
+    {"communicators", "id, hash, size, rank", "id", read_communicator},
+    {"collectives", "function, time_ns, 0, communicator, sequence, peer, bytes, stack, call", "id",
+     read_collective},
 };
 
 /* These tables were added after the first release, whose traces lack them. */
 static bool is_absent(sqlite3 *database, const table_query *query)
 {
     return (query->read == read_parameter_uses || query->read == read_sample ||
-            query->read == read_observation || query->read == read_host_access) &&
+            query->read == read_observation || query->read == read_host_access ||
+            query->read == read_communicator || query->read == read_collective) &&
            sqlite3_table_column_metadata(database, NULL, query->table, NULL, NULL, NULL, NULL, NULL,
                                          NULL);
 }

@@ -23,6 +23,8 @@ typedef enum {
     SHAPES,
     GRAPH_NODES,
     RANGE_NAMES,
+    COMMUNICATORS,
+    COLLECTIVE_NAMES,
     ID_SPACES
 } id_space;
 

@@ -182,6 +182,8 @@ void sites_build(site_table *table, const trace *t, const code_border *border)
         summarise_stack(&reader, sample->stack);
     EACH (access, t->host_accesses)
         summarise_stack(&reader, access->stack);
+    EACH (item, t->collectives)
+        summarise_stack(&reader, item->stack);
     table->origin_count = (uint32_t)(table->sites.count + reader.origins.count + 1);
     map_free(&by_place);
     map_free(&reader.origins);

@@ -23,7 +23,8 @@ enum {
     X(calls) X(ops) X(devices) X(contexts) X(threads) X(apis) X(streams) X(events) X(allocations) \
     X(accesses) X(access_sets) X(modules) X(frames) X(stacks) X(functions) X(shapes) X(overheads) \
     X(graph_nodes) X(graph_sources) X(windows) X(ranges) X(range_names) X(samples) \
-    X(observations) X(host_accesses) X(build_ids)
+    X(observations) X(host_accesses) X(build_ids) X(communicators) X(collectives) \
+    X(collective_names)
 /* clang-format on */
 
 void trace_begin(trace *t)
@@ -150,6 +151,8 @@ void trace_free(trace *t)
         free(item->uuid);
     }
     EACH (item, t->range_names)
+        free(*item);
+    EACH (item, t->collective_names)
         free(*item);
     EACH (item, t->apis)
         free(item->name);

@@ -166,6 +166,20 @@ typedef struct {
 } host_access;
 
 typedef struct {
+    int64_t hash;
+    int size, rank; /* 0 and -1 if unknown */
+} communicator;
+
+/* A collective, send or receive, in the order in which the program asked for them. */
+typedef struct {
+    nanos time;
+    int64_t sequence, bytes; /* or -1 */
+    int peer;                /* or -1 */
+    uint32_t communicator, stack, call;
+    uint32_t function; /* in collective_names */
+} collective;
+
+typedef struct {
     int64_t pid, rank, origin_ns, end_ns, dropped_calls, dropped_gpu_records;
     char *program, *host, *state, *cupti, *cupti_detail, *source, *python;
     char *sampling, *native_sampling, *managed_records; /* "on" or "off: REASON" */
@@ -210,6 +224,9 @@ typedef struct {
     VECTOR(time_span) windows; /* none: all of the run was recorded */
     VECTOR(nvtx_range) ranges;
     VECTOR(char *) range_names;
+    VECTOR(communicator) communicators;
+    VECTOR(collective) collectives;
+    VECTOR(char *) collective_names;
 
     /* These have no blank row, and are empty if there is no main loop; see steps.h. */
     index_range main_loop; /* the calls of all laps, warm-up included */

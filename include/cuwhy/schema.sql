@@ -276,6 +276,29 @@ CREATE TABLE host_accesses (
     stack INTEGER
 );
 
+-- The NCCL communicators that this process is a member of. Older traces lack this table and the
+-- next.
+CREATE TABLE communicators (
+    id INTEGER PRIMARY KEY,
+    hash INTEGER NOT NULL,              -- the same in all members
+    size INTEGER,
+    rank INTEGER                        -- of this member, from 0
+);
+
+-- One row per collective, send or receive that the program asked NCCL for, in that order.
+CREATE TABLE collectives (
+    id INTEGER PRIMARY KEY,
+    communicator INTEGER NOT NULL,
+    function TEXT NOT NULL,             -- NCCL's name without its prefix: AllReduce, Send, Recv
+    sequence INTEGER,                   -- from 0, among the communicator's collectives, or among
+                                        -- its sends to one peer, or its receives from one
+    peer INTEGER,                       -- of a send or receive, as a rank in the communicator
+    bytes INTEGER,
+    time_ns INTEGER NOT NULL,           -- when it was asked for
+    stack INTEGER,
+    call INTEGER                        -- the launch that runs it; a group's rows share one
+);
+
 CREATE VIEW calls AS
 SELECT c.id, t.tid, a.name AS api, a.kind, c.start_ns, c.start_ns + c.duration_ns AS end_ns,
        c.duration_ns, c.result, x.device, c.stream, s.kind AS stream_kind,
@@ -300,7 +323,8 @@ CREATE VIEW stack_frames AS
 WITH RECURSIVE walk(stack, depth, caller, frame) AS (
     SELECT id, 0, caller, frame FROM stacks WHERE id IN (SELECT stack FROM call_log
                                                        UNION SELECT stack FROM samples
-                                                       UNION SELECT stack FROM host_accesses)
+                                                       UNION SELECT stack FROM host_accesses
+                                                       UNION SELECT stack FROM collectives)
     UNION ALL
     SELECT walk.stack, depth + 1, s.caller, s.frame FROM walk JOIN stacks s ON s.id = walk.caller)
 SELECT walk.stack, walk.depth, f.function, f.file, f.line, m.path AS module, f.offset, f.language
