@@ -1,6 +1,5 @@
 #include "base/colour.h"
 #include "base/complain.h"
-#include "base/string_list.h"
 #include "base/text_buffer.h"
 #include "commands/options/shared_flags.h"
 #include "formats/json.h"
@@ -37,10 +36,10 @@ static const option_row own_options[] = {
 
 static bool analyse_side(run_result *run, char *path)
 {
-    path_list files = {0};
+    source_list sources = sources_find(&path, 1);
     result_request request = {.options = &chosen_report_options()->analysis};
-    bool analysed = analyse_find_traces(&files, &path, 1) && analyse_run(run, &files, &request);
-    FREE_STRINGS(files);
+    bool analysed = analyse_run(run, &sources, &request);
+    sources_free(&sources);
     return analysed;
 }
 

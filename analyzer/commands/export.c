@@ -1,6 +1,5 @@
 #include "base/complain.h"
 #include "base/output_file.h"
-#include "base/string_list.h"
 #include "commands/options/command.h"
 #include "commands/options/report_flags.h"
 #include "formats/perfetto.h"
@@ -21,52 +20,55 @@ static const option_row own_options[] = {
 };
 
 /* Also finds out whether it is a trace at all, before the output is touched. */
-static bool lower_to_origin(const char *path, int64_t *earliest)
+static bool lower_to_origin(trace_source *source, int64_t *earliest)
 {
     sqlite3 *database = NULL;
     sqlite3_stmt *query = NULL;
-    char *problem = open_trace(path, &database);
-    if (!problem && sqlite3_prepare_v2(database, "SELECT value FROM meta WHERE key = 'origin_ns'",
-                                       -1, &query, NULL) != SQLITE_OK)
-        problem = database_problem(database);
-    int64_t origin =
-        !problem && sqlite3_step(query) == SQLITE_ROW ? sqlite3_column_int64(query, 0) : 0;
-    *earliest = MIN(*earliest, origin);
+    if (!source->problem)
+        source->problem = open_trace(source->trace, &database);
+    if (!source->problem &&
+        sqlite3_prepare_v2(database, "SELECT value FROM meta WHERE key = 'origin_ns'", -1, &query,
+                           NULL) != SQLITE_OK)
+        source->problem = database_problem(database);
+    bool has_origin = !source->problem && sqlite3_step(query) == SQLITE_ROW;
+    int64_t origin = has_origin ? sqlite3_column_int64(query, 0) : 0;
+    if (source->problem)
+        complain("%s: %s", source->path, source->problem);
+    else
+        *earliest = MIN(*earliest, origin);
     sqlite3_finalize(query);
     sqlite3_close(database);
-    bool is_trace = !problem;
-    if (problem)
-        complain("%s: %s", path, problem);
-    free(problem);
-    return is_trace;
+    return !source->problem;
 }
 
-static bool export_trace(perfetto_file *file, const path_list *paths, size_t index)
+static bool export_trace(perfetto_file *file, const trace_source *source, size_t index)
 {
     result_request request = {.options = &chosen_report_options()->analysis,
                               .visit = perfetto_write_process,
                               .context = file};
     process_result process;
-    bool exported = analyse_process(&process, paths->items[index], index, &request);
+    bool exported = analyse_process(&process, source, index, &request);
     arena_free(&process.memory);
     return exported;
 }
 
-static bool export_traces(const path_list *paths)
+static bool export_traces(source_list *sources)
 {
     perfetto_file file = {.origin_ns = INT64_MAX, .all = chosen_report_options()->all};
-    EACH (path, *paths)
-        if (!lower_to_origin(*path, &file.origin_ns))
-            return false;
+    bool any_trace = false;
+    EACH (source, *sources)
+        any_trace |= lower_to_origin(source, &file.origin_ns);
     output_file output;
-    if (!open_output(&output, output_path))
+    if (!any_trace || !open_output(&output, output_path))
         return false;
     file.out = output.stream;
-    for (size_t i = 0; i < paths->count && !ferror(file.out); i++) {
-        if (!export_trace(&file, paths, i)) {
-            abandon_output(&output);
-            return false;
-        }
+    size_t exported = 0;
+    EACH (source, *sources)
+        if (!source->problem && !ferror(file.out))
+            exported += export_trace(&file, source, exported);
+    if (!exported) {
+        abandon_output(&output);
+        return false;
     }
     perfetto_finish(&file);
     return finish_output(&output);
@@ -82,10 +84,11 @@ static int execute(char **operands, size_t count)
         complain("an export is too long for a terminal; name a file with -o");
         return STATUS_BAD_INPUT;
     }
-    path_list paths = {0};
-    bool good = output_is_allowed(output_path, operands, count) &&
-                analyse_find_traces(&paths, operands, count) && export_traces(&paths);
-    FREE_STRINGS(paths);
+    if (!output_is_allowed(output_path, operands, count))
+        return STATUS_BAD_INPUT;
+    source_list sources = sources_find(operands, count);
+    bool good = export_traces(&sources);
+    sources_free(&sources);
     return good ? STATUS_DONE : STATUS_BAD_INPUT;
 }
 

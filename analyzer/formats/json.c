@@ -246,6 +246,18 @@ json_t *json_of_process_summary(const process_result *process, size_t most_failu
     return json_of_process(process, most_failures, with_expected, false);
 }
 
+json_t *json_of_unreadable(const run_result *run)
+{
+    json_t *files = json_array();
+    EACH (file, run->unreadable) {
+        json_t *object = json_object();
+        json_put_text(object, "path", file->path);
+        json_put_text(object, "problem", file->problem);
+        json_array_append_new(files, object);
+    }
+    return files;
+}
+
 void json_write_report(FILE *out, const run_result *run)
 {
     json_t *report = json_object();
@@ -253,6 +265,7 @@ void json_write_report(FILE *out, const run_result *run)
     json_t *traces = json_put_array(report, "traces");
     EACH (process, run->processes)
         json_array_append_new(traces, json_of_process(process, SIZE_MAX, true, true));
+    json_put(report, "unreadable", json_of_unreadable(run));
     json_put_number(report, "total_gain_ns", run->total_gain);
     json_t *findings = json_put_array(report, "findings");
     EACH (f, run->findings)
@@ -266,6 +279,7 @@ static json_t *json_of_compared_run(const compared_run *side)
     json_t *paths = json_put_array(object, "paths");
     EACH (process, side->run->processes)
         json_array_append_new(paths, json_of_text(process->path));
+    json_put(object, "unreadable", json_of_unreadable(side->run));
     json_put_flag(object, "complete", side->complete);
     json_put_text(object, "scope", side->scope);
     json_put_number(object, "kernels", side->kernels);

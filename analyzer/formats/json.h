@@ -11,6 +11,7 @@ void json_write_report(FILE *out, const run_result *run);
 void json_write_comparison(FILE *out, const comparison *c);
 
 /* Parts of the report, which the page embeds too. */
+json_t *json_of_unreadable(const run_result *run);
 json_t *json_of_finding(const run_result *run, const finding_result *f);
 /* Without the critical path, the streams and the processes that shared its GPU. */
 json_t *json_of_process_summary(const process_result *process, size_t most_failures,

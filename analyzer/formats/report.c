@@ -1,16 +1,15 @@
 #include "formats/report.h"
 
 #include "base/colour.h"
-#include "base/string_list.h"
 #include "base/text_buffer.h"
 #include "formats/html/page.h"
 #include "formats/json.h"
 #include "formats/text/report.h"
 
-static char *render_files(const path_list *files, const report_options *options)
+static char *render_sources(const source_list *sources, const report_options *options)
 {
     bool is_page = options->format == FORMAT_HTML;
-    html_page *page = is_page ? html_page_new(files->count, options->all) : NULL;
+    html_page *page = is_page ? html_page_new(sources->count, options->all) : NULL;
     result_request request = {.options = &options->analysis,
                               .with_streams = !is_page,
                               .with_pictures = options->format == FORMAT_TEXT,
@@ -18,7 +17,7 @@ static char *render_files(const path_list *files, const report_options *options)
                               .context = page};
     run_result run;
     char *text = NULL;
-    if (analyse_run(&run, files, &request)) {
+    if (analyse_run(&run, sources, &request)) {
         text_buffer buffer;
         FILE *out = text_buffer_open(&buffer);
         if (is_page)
@@ -37,9 +36,9 @@ static char *render_files(const path_list *files, const report_options *options)
 
 char *report_render(char *const *paths, size_t count, const report_options *options)
 {
-    path_list files = {0};
-    char *text = analyse_find_traces(&files, paths, count) ? render_files(&files, options) : NULL;
-    FREE_STRINGS(files);
+    source_list sources = sources_find(paths, count);
+    char *text = render_sources(&sources, options);
+    sources_free(&sources);
     return text;
 }
 

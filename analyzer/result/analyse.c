@@ -2,12 +2,11 @@
 
 #include "base/complain.h"
 #include "base/progress.h"
-#include "base/string_list.h"
 #include "base/thread_pool.h"
 #include "result/describe.h"
 #include "result/merge.h"
+#include "result/text.h"
 
-#include <stdatomic.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -16,40 +15,25 @@ enum { MEMORY_PER_FILE_BYTE = 6 };
 /* Traces are analysed side by side in this share of the memory, which leaves room for other jobs.
  */
 enum { USABLE_MEMORY_PERCENT = 50 };
+/* One cause, such as a full disk, can spoil the traces of hundreds of ranks. */
+enum { MOST_COMPLAINTS = 8 };
 
 typedef struct {
-    const path_list *files;
+    const source_list *sources;
     const result_request *request;
     process_result *processes;
     char **problems;
-    atomic_bool failed;
 } batch;
 
-/* Takes over the problem, which is NULL if all went well. */
-static bool succeeded(const char *path, char *problem)
-{
-    if (!problem)
-        return true;
-    complain("%s: %s", path, problem);
-    free(problem);
-    return false;
-}
-
-bool analyse_find_traces(path_list *files, char *const *paths, size_t count)
-{
-    for (size_t i = 0; i < count; i++)
-        if (!succeeded(paths[i], add_trace_paths(files, paths[i])))
-            return false;
-    return true;
-}
-
 /* Returns NULL, or a new string that says why the file cannot be read. */
-static char *analyse_file(process_result *process, const char *path, size_t index,
+static char *analyse_file(process_result *process, const trace_source *source, size_t index,
                           const result_request *request)
 {
     *process = (process_result){0};
+    if (source->problem)
+        return copy_string(source->problem);
     trace t;
-    char *problem = trace_load(&t, path);
+    char *problem = trace_load(&t, source->trace);
     if (problem)
         return problem;
     model m;
@@ -58,7 +42,8 @@ static char *analyse_file(process_result *process, const char *path, size_t inde
     model_build(&m, &t, &request->options->border);
     analysis_run(&a, &m);
     show_step("writing the report");
-    process_describe(process, &a, path, index, request);
+    process_describe(process, &a, source->path, index, request);
+    process->source = index;
     if (request->visit)
         request->visit(request->context, &(live_process){index, process, &m, &a});
     analysis_free(&a);
@@ -67,42 +52,67 @@ static char *analyse_file(process_result *process, const char *path, size_t inde
     return NULL;
 }
 
-bool analyse_process(process_result *process, const char *path, size_t index,
+bool analyse_process(process_result *process, const trace_source *source, size_t index,
                      const result_request *request)
 {
-    return succeeded(path, analyse_file(process, path, index, request));
+    char *problem = analyse_file(process, source, index, request);
+    if (!problem)
+        return true;
+    complain("%s: %s", source->path, problem);
+    free(problem);
+    return false;
 }
 
 static void analyse_in_batch(void *shared, size_t index)
 {
     batch *b = shared;
-    if (b->failed)
-        return;
     b->problems[index] =
-        analyse_file(&b->processes[index], b->files->items[index], index, b->request);
-    if (b->problems[index])
-        b->failed = true;
+        analyse_file(&b->processes[index], &b->sources->items[index], index, b->request);
 }
 
-static size_t traces_that_fit_in_memory(const path_list *files)
+static size_t traces_that_fit_in_memory(const source_list *sources)
 {
     double largest = 1;
-    EACH (file, *files) {
+    EACH (source, *sources) {
         struct stat status;
-        largest = stat(*file, &status) ? largest : MAX(largest, (double)status.st_size);
+        if (source->trace && !stat(source->trace, &status))
+            largest = MAX(largest, (double)status.st_size);
     }
     double memory = (double)sysconf(_SC_PHYS_PAGES) * (double)sysconf(_SC_PAGESIZE);
     return (size_t)(memory * USABLE_MEMORY_PERCENT / 100 / (largest * MEMORY_PER_FILE_BYTE));
 }
 
-static void complain_of_first_problem(const batch *b)
+/* Closes the gaps that unreadable sources left among the processes, and returns their number. */
+static size_t keep_readable(const batch *b)
 {
-    for (size_t i = 0; i < b->files->count; i++) {
-        if (b->problems[i]) {
-            complain("%s: %s", b->files->items[i], b->problems[i]);
-            return;
-        }
+    size_t kept = 0;
+    for (size_t i = 0; i < b->sources->count; i++) {
+        if (b->problems[i])
+            continue;
+        EACH (f, b->processes[i].findings)
+            ((finding_result *)f)->process = kept;
+        b->processes[kept++] = b->processes[i];
     }
+    return kept;
+}
+
+/* Takes over the problems. */
+static void list_unreadable(run_result *run, const batch *b)
+{
+    VECTOR(unreadable_file) files = {0};
+    for (size_t i = 0; i < b->sources->count; i++) {
+        const char *path = b->sources->items[i].path;
+        if (!b->problems[i])
+            continue;
+        if (files.count < MOST_COMPLAINTS)
+            complain("%s: %s", path, b->problems[i]);
+        PUSH(files, (unreadable_file){result_copy_text(&run->memory, path),
+                                      result_keep_text(&run->memory, b->problems[i])});
+    }
+    if (files.count > MOST_COMPLAINTS)
+        complain("and %zu more cannot be read", files.count - MOST_COMPLAINTS);
+    KEEP_LIST(&run->memory, run->unreadable, files);
+    free(b->problems);
 }
 
 static bool found_the_range(const run_result *run, const char *range)
@@ -114,19 +124,18 @@ static bool found_the_range(const run_result *run, const char *range)
     return false;
 }
 
-bool analyse_run(run_result *run, const path_list *files, const result_request *request)
+bool analyse_run(run_result *run, const source_list *sources, const result_request *request)
 {
-    batch b = {.files = files,
+    batch b = {.sources = sources,
                .request = request,
-               .processes = NEW_ARRAY(process_result, files->count),
-               .problems = NEW_ARRAY(char *, files->count)};
-    parallel_for(files->count, traces_that_fit_in_memory(files), analyse_in_batch, &b);
-    complain_of_first_problem(&b);
-    free_strings(b.problems, files->count);
-    /* Even after a failure, so that the run owns whatever was analysed. */
-    *run = merge_processes(b.processes, files->count);
+               .processes = NEW_ARRAY(process_result, sources->count),
+               .problems = NEW_ARRAY(char *, sources->count)};
+    parallel_for(sources->count, traces_that_fit_in_memory(sources), analyse_in_batch, &b);
+    *run = merge_processes(b.processes, keep_readable(&b));
+    list_unreadable(run, &b);
     const char *range = request->options->scope.range;
-    bool usable = !b.failed && (!range || found_the_range(run, range));
+    bool usable =
+        (run->processes.count || !run->unreadable.count) && (!range || found_the_range(run, range));
     if (!usable)
         run_result_free(run);
     return usable;

@@ -4,8 +4,8 @@
 
 #include "common/border.h"
 #include "result/live_process.h"
-#include "trace/file.h"
 #include "trace/scope.h"
+#include "trace/sources.h"
 
 /* What the user chose to have judged. */
 typedef struct {
@@ -17,22 +17,21 @@ typedef struct {
     const analysis_options *options;
     /* Streams take a pass over all calls and a picture may take a replay, so both are optional. */
     bool with_streams, with_pictures;
-    /* Optional. analyse_run may call it from several threads at once. */
+    /* Optional. analyse_run may call it from several threads at once. The live process's index is
+     * that of its source. */
     void (*visit)(void *context, const live_process *live);
     void *context;
 } result_request;
 
 /* Each of these complains before it returns false. */
 
-/* Adds the paths to `files`, with the traces in a folder in place of the folder. */
-bool analyse_find_traces(path_list *files, char *const *paths, size_t count);
-
-/* Analyses one trace, as process number `index`. The caller frees the result's arena. */
-bool analyse_process(process_result *process, const char *path, size_t index,
+/* Analyses one source, as process number `index`. The caller frees the result's arena. */
+bool analyse_process(process_result *process, const trace_source *source, size_t index,
                      const result_request *request);
 
-/* Analyses the traces, several at a time, and merges their results. After a failure, `run` is
+/* Analyses the sources, several at a time, and merges their results. It complains of those that
+ * cannot be read and lists them in the run, and fails if none can. After a failure, `run` is
  * empty. */
-bool analyse_run(run_result *run, const path_list *files, const result_request *request);
+bool analyse_run(run_result *run, const source_list *sources, const result_request *request);
 
 #endif

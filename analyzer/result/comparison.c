@@ -182,7 +182,8 @@ static promise predict_gain(const pairing_side *earlier, nanos total, nanos left
 
 static compared_run summary_of(const run_result *run)
 {
-    compared_run sum = {.run = run, .complete = true, .span = NO_TIME, .untraced_span = NO_TIME};
+    compared_run sum = {
+        .run = run, .complete = !run->unreadable.count, .span = NO_TIME, .untraced_span = NO_TIME};
     bool all_replayed = true;
     EACH (process, run->processes) {
         sum.complete &= process->complete;
@@ -226,7 +227,7 @@ static bool have_like_steps(const comparison *c)
 /* A script that ends in an exception leaves a complete trace, so only the counts can tell. */
 static bool do_same_work(const comparison *c)
 {
-    if (c->before.span == NO_TIME || c->after.span == NO_TIME)
+    if (c->before.span == NO_TIME || c->after.span == NO_TIME || comparison_lacks_files(c))
         return false;
     if (!c->before.complete || !c->after.complete)
         return c->before.kernels == c->after.kernels;

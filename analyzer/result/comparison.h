@@ -41,4 +41,10 @@ typedef struct {
 comparison comparison_of(const run_result *before, const run_result *after);
 void comparison_free(comparison *c);
 
+/* The file that was left out may have been of the slowest process. */
+static inline bool comparison_lacks_files(const comparison *c)
+{
+    return c->before.run->unreadable.count || c->after.run->unreadable.count;
+}
+
 #endif

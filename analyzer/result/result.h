@@ -175,6 +175,7 @@ typedef struct {
 typedef struct {
     arena memory; /* owns all that the members point to */
     const char *path, *program, *host, *scope, *cupti;
+    size_t source; /* its index among the run's sources, some of which may be unreadable */
     int64_t pid, rank;
     int64_t origin_ns, from_ns, to_ns; /* by the wall clock: time 0, and the span's two ends */
     bool may_use_mps;
@@ -210,10 +211,15 @@ typedef struct {
 } process_result;
 
 typedef struct {
+    const char *path, *problem;
+} unreadable_file;
+
+typedef struct {
     arena memory;
     LIST(process_result) processes;
-    finding_results findings; /* ranked; one that several processes have stands once */
-    nanos total_gain;         /* the largest of any process */
+    LIST(unreadable_file) unreadable; /* which the rest of the result knows nothing of */
+    finding_results findings;         /* ranked; one that several processes have stands once */
+    nanos total_gain;                 /* the largest of any process */
 } run_result;
 
 void run_result_free(run_result *run);

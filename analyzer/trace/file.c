@@ -2,48 +2,77 @@
 
 #include "cuwhy/vocabulary.h"
 #include "trace/limits.h"
+#include "trace/overlay.h"
 
-#include <dirent.h>
 #include <errno.h>
-#include <fnmatch.h>
+#include <fcntl.h>
 #include <pthread.h>
 #include <stdbool.h>
 #include <stdint.h>
-#include <stdio.h>
 #include <string.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 /* From SQLite's file format. */
-enum { HEADER_BYTES = 100, APPLICATION_ID_AT = 68 };
+enum { HEADER_BYTES = 100, READ_VERSION_AT = 19, WRITE_AHEAD_VERSION = 2, APPLICATION_ID_AT = 68 };
 /* A running writer locks its trace only briefly, so a reader that waits this long gives up. */
 enum { BUSY_TIMEOUT_MS = 10000 };
 
-/* Judged from the header alone, because SQLite leaves files beside some databases that it opens. */
-static char *header_problem(const char *path)
+typedef struct {
+    file_kind kind;
+    const char *problem;    /* unless it is a trace */
+    bool has_abandoned_log; /* it is in write-ahead mode, and no process has it open */
+} header;
+
+/* Every connection in write-ahead mode holds a lock for as long as it lasts. */
+static bool is_locked(int descriptor)
 {
-    struct stat status;
-    if (stat(path, &status))
-        return copy_string(strerror(errno));
-    if (!S_ISREG(status.st_mode))
-        return copy_string("not a regular file");
-    FILE *file = fopen(path, "rbe");
-    if (!file)
-        return copy_string(strerror(errno));
-    unsigned char header[HEADER_BYTES] = {0};
-    size_t length = fread(header, 1, sizeof header, file);
-    fclose(file);
-    if (!length)
-        return copy_string("the file is empty, so it holds no trace");
-    if (memcmp(header, "SQLite format 3", sizeof "SQLite format 3") != 0)
-        return copy_string("not a cuwhy trace (not an SQLite database)");
-    if (length < sizeof header)
-        return copy_string("the trace is corrupt (the file is cut short)");
+    struct flock lock = {.l_type = F_WRLCK, .l_whence = SEEK_SET};
+    return !fcntl(descriptor, F_GETLK, &lock) && lock.l_type != F_UNLCK;
+}
+
+static header judge_header(int descriptor)
+{
+    unsigned char bytes[HEADER_BYTES] = {0};
+    ssize_t length = read(descriptor, bytes, sizeof bytes);
+    if (length <= 0)
+        return (header){.kind = FILE_UNREADABLE,
+                        .problem =
+                            length ? strerror(errno) : "the file is empty, so it holds no trace"};
+    if (memcmp(bytes, "SQLite format 3", sizeof "SQLite format 3") != 0)
+        return (header){.kind = FILE_OTHER,
+                        .problem = "not a cuwhy trace (not an SQLite database)"};
+    if (length < HEADER_BYTES)
+        return (header){.kind = FILE_UNREADABLE,
+                        .problem = "the trace is corrupt (the file is cut short)"};
     uint32_t id = 0;
     for (int i = 0; i < 4; i++)
-        id = id << 8 | header[APPLICATION_ID_AT + i];
+        id = id << 8 | bytes[APPLICATION_ID_AT + i];
     if (id != CUWHY_APPLICATION_ID)
-        return copy_string("not a cuwhy trace (an SQLite database of another program)");
-    return NULL;
+        return (header){.kind = FILE_OTHER,
+                        .problem = "not a cuwhy trace (an SQLite database of another program)"};
+    return (header){.kind = FILE_TRACE,
+                    .has_abandoned_log =
+                        bytes[READ_VERSION_AT] == WRITE_AHEAD_VERSION && !is_locked(descriptor)};
+}
+
+/* SQLite is not asked, because it leaves files beside some databases that it opens. */
+static header read_header(const char *path)
+{
+    struct stat status;
+    if (!stat(path, &status) && !S_ISREG(status.st_mode))
+        return (header){.kind = FILE_OTHER, .problem = "not a regular file"};
+    int descriptor = open(path, O_RDONLY | O_CLOEXEC);
+    if (descriptor < 0)
+        return (header){.kind = FILE_UNREADABLE, .problem = strerror(errno)};
+    header found = judge_header(descriptor);
+    close(descriptor);
+    return found;
+}
+
+file_kind kind_of_file(const char *path)
+{
+    return read_header(path).kind;
 }
 
 char *database_problem(sqlite3 *database)
@@ -83,17 +112,12 @@ static void stop_counting_memory(void)
     sqlite3_config(SQLITE_CONFIG_MEMSTATUS, 0);
 }
 
-char *open_trace(const char *path, sqlite3 **database)
+static char *connect_to_trace(const char *path, bool recovers, sqlite3 **database)
 {
-    static pthread_once_t once = PTHREAD_ONCE_INIT;
-    pthread_once(&once, stop_counting_memory);
-    *database = NULL;
-    char *problem = header_problem(path);
-    if (problem)
-        return problem;
     /* The prefix keeps SQLite from taking "file:x" or ":memory:" for anything but a name. */
     char *plain = format_string("%s%s", path[0] == '/' ? "" : "./", path);
-    int failed = sqlite3_open_v2(plain, database, SQLITE_OPEN_READONLY | SQLITE_OPEN_NOMUTEX, NULL);
+    int flags = SQLITE_OPEN_NOMUTEX | (recovers ? SQLITE_OPEN_READWRITE : SQLITE_OPEN_READONLY);
+    int failed = sqlite3_open_v2(plain, database, flags, recovers ? overlay_file_system() : NULL);
     free(plain);
     if (failed)
         return database_problem(*database);
@@ -103,41 +127,33 @@ char *open_trace(const char *path, sqlite3 **database)
     /* A view in place of a table could run for ever. */
     sqlite3_db_config(*database, SQLITE_DBCONFIG_ENABLE_VIEW, 0, NULL);
 #endif
-    if (sqlite3_exec(*database, "BEGIN", NULL, NULL, NULL))
+    sqlite3_db_config(*database, SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, 1, NULL);
+    const char *begin = recovers ? "PRAGMA locking_mode = EXCLUSIVE; BEGIN" : "BEGIN";
+    if (sqlite3_exec(*database, begin, NULL, NULL, NULL))
         return database_problem(*database);
     return format_problem(*database);
 }
 
-/* A file that has a trace's default name counts even if it is damaged, so that it is reported. */
-static bool belongs_in_report(const char *path, const char *name)
+/* A killed writer left a journal to roll back, or the file system has no locks. */
+static bool needs_overlay(sqlite3 *database)
 {
-    char *problem = header_problem(path);
-    bool readable = !problem;
-    free(problem);
-    return readable || !fnmatch("cuwhy-*.db", name, 0);
+    int code = sqlite3_extended_errcode(database);
+    return code == SQLITE_READONLY_ROLLBACK || code == SQLITE_IOERR_LOCK ||
+           code == SQLITE_IOERR_RDLOCK;
 }
 
-char *add_trace_paths(path_list *paths, const char *path)
+char *open_trace(const char *path, sqlite3 **database)
 {
-    struct stat status;
-    if (stat(path, &status) || !S_ISDIR(status.st_mode)) {
-        PUSH(*paths, copy_string(path));
-        return NULL;
-    }
-    struct dirent **entries = NULL;
-    int count = scandir(path, &entries, NULL, versionsort);
-    if (count < 0)
-        return copy_string(strerror(errno));
-    size_t before = paths->count;
-    const char *separator = path[strlen(path) - 1] == '/' ? "" : "/";
-    for (int i = 0; i < count; i++) {
-        char *entry = format_string("%s%s%s", path, separator, entries[i]->d_name);
-        if (belongs_in_report(entry, entries[i]->d_name))
-            PUSH(*paths, entry);
-        else
-            free(entry);
-        free(entries[i]);
-    }
-    free(entries);
-    return paths->count == before ? copy_string("this folder holds no cuwhy trace") : NULL;
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, stop_counting_memory);
+    *database = NULL;
+    header found = read_header(path);
+    if (found.problem)
+        return copy_string(found.problem);
+    char *problem = connect_to_trace(path, found.has_abandoned_log, database);
+    if (!problem || !needs_overlay(*database))
+        return problem;
+    free(problem);
+    sqlite3_close(*database);
+    return connect_to_trace(path, true, database);
 }

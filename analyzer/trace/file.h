@@ -1,4 +1,4 @@
-/* Finding and opening trace files. */
+/* Recognising and opening trace files. */
 #ifndef CUWHY_TRACE_FILE_H
 #define CUWHY_TRACE_FILE_H
 
@@ -6,15 +6,19 @@
 
 #include <sqlite3.h>
 
-typedef VECTOR(char *) path_list;
+typedef enum {
+    FILE_TRACE,
+    FILE_UNREADABLE, /* missing, forbidden, empty or cut short, so it may have been a trace */
+    FILE_OTHER
+} file_kind;
+
+file_kind kind_of_file(const char *path);
 
 /* Each returns NULL, or a new string that says what is wrong. */
 
-/* Adds the path or, for a folder, the traces in it. */
-char *add_trace_paths(path_list *paths, const char *path);
-
-/* Opens a trace of a known format, read-only and inside a transaction, so that one which is still
- * being written is seen at a single moment. The caller closes *database in either case. */
+/* Opens a trace of a known format inside a transaction, so that one which is still being written is
+ * seen at a single moment. One whose writer was killed is seen as of its last commit. No file is
+ * changed. The caller closes *database in either case. */
 char *open_trace(const char *path, sqlite3 **database);
 
 char *database_problem(sqlite3 *database);

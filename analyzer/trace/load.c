@@ -94,8 +94,8 @@ static void read_interval(loader *l, int column, nanos *start, nanos *end)
 {
     nanos from = number(l, column);
     nanos duration = number(l, column + 1);
-    l->impossible |=
-        from < -TIME_LIMIT || from > TIME_LIMIT || duration < 0 || duration > TIME_LIMIT;
+    l->too_long |= from < -TIME_LIMIT || from > TIME_LIMIT || duration > TIME_LIMIT;
+    l->impossible |= l->too_long || duration < 0;
     *start = l->impossible ? 0 : from;
     *end = l->impossible ? 0 : from + duration;
 }
@@ -577,8 +577,9 @@ static char *run_query(loader *l, sqlite3 *database, size_t index)
         queries[index].read(l);
         l->row = NULL;
         if (l->impossible)
-            problem = format_string("the trace is corrupt (row %zu of %s has an impossible value)",
-                                    rows, table);
+            problem = format_string(
+                "the trace is corrupt (row %zu of %s has an impossible value%s)", rows, table,
+                l->too_long ? ": a time past the 14 months that cuwhy reads" : "");
         else if (l->excess)
             problem = copy_string(l->excess);
     }

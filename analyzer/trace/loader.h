@@ -37,6 +37,7 @@ typedef struct {
     index_list stack_depths;
     char *excess;    /* the limit that the row passes, in words */
     bool impossible; /* the row holds a value that no trace can have */
+    bool too_long;   /* that value is a time past TIME_LIMIT */
 } loader;
 
 typedef struct {

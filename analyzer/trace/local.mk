@@ -22,8 +22,10 @@ analyzer_libanalyzer_a_SOURCES += \
 	analyzer/trace/load_parts.c \
 	analyzer/trace/loader.h \
 	analyzer/trace/observations.c analyzer/trace/observations.h \
+	analyzer/trace/overlay.c analyzer/trace/overlay.h \
 	analyzer/trace/scope.c analyzer/trace/scope.h \
 	analyzer/trace/sites.c analyzer/trace/sites.h \
+	analyzer/trace/sources.c analyzer/trace/sources.h \
 	analyzer/trace/steps.c analyzer/trace/steps.h \
 	analyzer/trace/topics.c analyzer/trace/topics.h \
 	analyzer/trace/trace.c analyzer/trace/trace.h

@@ -22,10 +22,10 @@ class BadFiles(TraceCase):
         return {path: path.is_file() and (path.read_bytes(), path.stat().st_mtime_ns)
                 for path in self.scratch.rglob("*")}
 
-    def assert_refused(self, path, reason, *others):
+    def assert_refused(self, path, reason):
         before = self.snapshot()
         for form in "text", "json":
-            result = run_report("--format", form, *others, path)
+            result = run_report("--format", form, path)
             self.assertEqual((result.returncode, result.stdout), (2, b""))
             self.assertRegex(result.stderr.decode(), rf"\Acuwhy: .*{path.name}.*{reason}.*\n\Z")
         self.assertEqual(self.snapshot(), before)
@@ -91,8 +91,9 @@ class BadFiles(TraceCase):
                 self.assert_refused(self.trace(f"UPDATE {table} SET {change} WHERE id = 3"),
                                     f"row 3 of {table} has an impossible value")
 
-    def test_one_bad_file_among_good_ones(self):
-        self.assert_refused(self.file(b""), "empty", self.trace())
+    def test_a_time_past_the_limit(self):
+        self.assert_refused(self.trace("UPDATE call_log SET start_ns = 1 << 56 WHERE id = 3"),
+                            "past the 14 months")
 
     def test_a_good_trace_is_left_as_it_was(self):
         path = self.trace()

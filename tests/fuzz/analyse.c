@@ -25,7 +25,8 @@ static char *export_trace(const char *path, const report_options *options)
     result_request request = {
         .options = &options->analysis, .visit = export_from_origin, .context = &file};
     process_result process;
-    bool exported = analyse_process(&process, path, 0, &request);
+    bool exported = analyse_process(
+        &process, &(trace_source){.path = (char *)path, .trace = (char *)path}, 0, &request);
     arena_free(&process.memory);
     char *text = text_buffer_close(&buffer);
     if (exported)

@@ -1,6 +1,6 @@
 gate_tests = \
 	tests/gate/test_baseline.py tests/gate/test_check.py tests/gate/test_diff.py \
-	tests/gate/test_explain.py
+	tests/gate/test_explain.py tests/gate/test_lost_ranks.py
 
 TESTS += $(gate_tests) tests/gate/test_baseline_fuzz
 EXTRA_DIST += $(gate_tests) tests/gate/gate_support.py tests/gate/test_command.py

@@ -2,6 +2,7 @@
 
 import json
 import re
+import subprocess
 import unittest
 
 import harness
@@ -56,6 +57,15 @@ class Page(ViewerTest):
             if self.browser.value("document.activeElement.id") == element_id:
                 return
         self.fail(f"Tab never reaches {element_id}")
+
+    def test_an_unreadable_file_is_named_and_the_rest_is_drawn(self):
+        (self.scratch / "<b>.db").touch()
+        self.path = self.scratch / "report.html"
+        subprocess.run([harness.CUWHY, "report", "-o", self.path, self.scratch / "<b>.db",
+                        fixture("blocking-copy-broken")], check=True, capture_output=True)
+        self.browser.open(self.path)
+        self.assertIn("<b>.db: the file is empty", self.browser.text("verdict"))
+        self.assertTrue(self.browser.value("Boolean(page.marks && page.report.findings[0]._stack)"))
 
     def test_verdict_finding_source_and_stack(self):
         source = self.scratch / "app.cu"

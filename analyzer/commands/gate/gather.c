@@ -4,6 +4,8 @@
 #include "base/complain.h"
 #include "base/source_path.h"
 
+#include <errno.h>
+#include <string.h>
 #include <unistd.h>
 
 static void note(gate *g, bool allowed, const char *option, char *reason)
@@ -69,38 +71,56 @@ static void add_finding(gate *g, const finding_result *f)
 }
 
 /* A folder with no traces in it is a run with no CUDA work, and not bad input. */
-static bool list_traces(gate *g, path_list *files, const char *path)
+static void drop_empty_folders(gate *g, source_list *sources)
 {
-    char *problem = add_trace_paths(files, path);
-    bool empty_folder = problem && !access(path, R_OK | X_OK);
-    bool listed = !problem || empty_folder;
-    if (empty_folder)
-        note_empty(g, format_string("%s: %s", path, problem));
-    else if (problem)
-        complain("%s: %s", path, problem);
-    free(problem);
-    return listed;
+    source_list kept = {0}, dropped = {0};
+    EACH (source, *sources) {
+        if (source->is_empty_folder) {
+            note_empty(g, format_string("%s: %s", source->path, source->problem));
+            PUSH(dropped, *source);
+        } else {
+            PUSH(kept, *source);
+        }
+    }
+    sources_free(&dropped);
+    free(sources->items);
+    *sources = kept;
+}
+
+/* A misspelt path is a mistake in the job, which no option should make a note of. */
+static bool all_exist(char *const *paths, size_t count)
+{
+    for (size_t i = 0; i < count; i++) {
+        if (access(paths[i], F_OK)) {
+            complain("%s: %s", paths[i], strerror(errno));
+            return false;
+        }
+    }
+    return true;
 }
 
 bool gate_gather(gate *g, char *const *paths, size_t count, const analysis_options *options)
 {
-    path_list files = {0};
-    bool readable = true, worked = false;
-    for (size_t i = 0; readable && i < count; i++)
-        readable = list_traces(g, &files, paths[i]);
-    readable = readable && analyse_run(&g->run, &files, &(result_request){.options = options});
+    if (!all_exist(paths, count))
+        return false;
+    source_list sources = sources_find(paths, count);
+    drop_empty_folders(g, &sources);
+    bool readable = analyse_run(&g->run, &sources, &(result_request){.options = options});
+    EACH (file, g->run.unreadable)
+        gate_note_incomplete(g, format_string("%s is left out: %s", file->path, file->problem));
+    bool worked = false;
     EACH (process, g->run.processes) {
         check_coverage(g, process);
         worked |= did_cuda_work(process);
     }
     EACH (f, g->run.findings)
         add_finding(g, f);
-    if (!worked && (files.count || !count))
+    if (!worked && (sources.count || !count))
         note_empty(g,
                    format_string("no CUDA work was recorded, %s",
                                  count ? "only calls that give the GPU nothing to do"
                                        : "in any process; if there was some, see 'cuwhy doctor'"));
-    FREE_STRINGS(files);
+    sources_free(&sources);
     return readable;
 }
 

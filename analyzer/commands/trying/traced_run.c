@@ -20,7 +20,7 @@ enum { LAST_LINES = 5 };
 
 typedef struct {
     experiment *e;
-    path_list files;
+    source_list sources;
     bool analysed;
 } analysis_job;
 
@@ -73,7 +73,7 @@ static void analyse(void *shared)
 {
     analysis_job *job = shared;
     job->analysed =
-        analyse_run_with_fixes(&job->e->run, &job->e->fixes, &job->files, job->e->options);
+        analyse_run_with_fixes(&job->e->run, &job->e->fixes, &job->sources, job->e->options);
 }
 
 static bool run_traced(experiment *e)
@@ -87,7 +87,7 @@ static bool run_traced(experiment *e)
     trace_list traces = manifest_await_traces(r->scratch);
     runner_clear(r);
     pass_on_errors(r, e->traced.status);
-    analysis_job job = {e, {traces.paths.items, traces.paths.count, traces.paths.count}, false};
+    analysis_job job = {e, sources_find(traces.paths.items, traces.paths.count), false};
     if (traces.paths.count)
         runner_do_abandonable(r, analyse, &job);
     else if (traces.failed)
@@ -98,6 +98,7 @@ static bool run_traced(experiment *e)
     else
         complain("nothing to try: no process used CUDA (if one did, run 'cuwhy doctor')");
 
+    sources_free(&job.sources);
     trace_list_free(&traces);
     return job.analysed;
 }

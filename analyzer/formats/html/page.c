@@ -100,6 +100,11 @@ void html_page_add_process(void *context, const live_process *live)
     free(featured.items);
 }
 
+static const page_process *gathered_for(const html_page *page, const run_result *run, size_t index)
+{
+    return &page->processes[run->processes.items[index].source];
+}
+
 /* [number, text] for each line. */
 static json_t *json_of_source(const run_result *run, const finding_result *f)
 {
@@ -131,7 +136,7 @@ static json_t *page_finding(const html_page *page, const run_result *run, const 
     if (f->stream)
         json_put_text(object, "_stream", f->stream);
     json_put_number(object, "_process", (int64_t)f->process);
-    json_t *stack = page->processes[f->process].stacks[f->index];
+    json_t *stack = gathered_for(page, run, f->process)->stacks[f->index];
     if (stack)
         json_put(object, "_stack", json_incref(stack));
     json_put(object, "_source", json_of_source(run, f));
@@ -175,7 +180,7 @@ static json_t *json_of_new_ids(const html_page *page, const run_result *run, siz
     json_t *new_ids = json_object();
     EACH (own, process->findings) {
         const char *id = run->findings.items[process->in_run.items[own->index]].id;
-        bool is_featured = page->processes[index].stacks[own->index] != NULL;
+        bool is_featured = gathered_for(page, run, index)->stacks[own->index] != NULL;
         if (is_featured && strcmp(id, own->id) != 0)
             json_put_text(new_ids, own->id, id);
     }
@@ -198,12 +203,14 @@ static void write_data(FILE *out, const html_page *page, const run_result *run)
     json_t *data = json_object();
     json_t *traces = json_put_array(data, "traces");
     for (size_t i = 0; i < MIN(run->processes.count, MOST_PROCESSES); i++) {
-        if (page->processes[i].scene)
+        const char *drawn = gathered_for(page, run, i)->scene;
+        if (drawn)
             fprintf(out, "<script type=\"application/json\" id=\"scene-%zu\">%s</script>\n", i,
-                    page->processes[i].scene);
+                    drawn);
         json_array_append_new(traces, page_trace(page, run, i));
     }
     json_put_number(data, "processes", (int64_t)run->processes.count);
+    json_put(data, "unreadable", json_of_unreadable(run));
     json_put_number(data, "significant_percent", SIGNIFICANT_PERCENT);
     json_put_number(data, "noticeable_tracer_percent", NOTICEABLE_TRACER_PERCENT);
     put_findings(data, page, run);

@@ -24,7 +24,7 @@
  *   failed_calls: {api: string, result: number, name: ?string, count: number, site: Site}[]}} Process
  * @typedef {{traces: Process[], processes: number, findings: Finding[], hidden: number,
  *   crowded_out: number, omitted: number, significant_percent: number,
- *   noticeable_tracer_percent: number}} CuwhyReport
+ *   noticeable_tracer_percent: number, unreadable: {path: string, problem: string}[]}} CuwhyReport
  */
 
 const baseName = (/** @type {string} */ path) => path.slice(path.lastIndexOf('/') + 1);
@@ -87,6 +87,16 @@ function headline(report, {devices, total_gain_ns: gain, untraced_span_ns: untra
   return title;
 }
 
+// More would push the timeline off the screen.
+const MOST_UNREADABLE = 8;
+
+/** @param {CuwhyReport} report */
+function unreadableNotes({unreadable}) {
+  const more = unreadable.length - MOST_UNREADABLE;
+  return [...unreadable.slice(0, MOST_UNREADABLE).map(({path, problem}) => `Left out ${path}: ${problem}.`),
+    ...(more > 0 ? [`And ${more} more that cannot be read: --format json names each.`] : [])];
+}
+
 /**
  * @param {CuwhyReport} report
  * @param {Process} process
@@ -95,7 +105,8 @@ function verdictPanel(report, process) {
   const span = process.span_ns;
   const failures = process.failed_calls.map(({api, result, name, count, site}) =>
     `${api} failed with ${result}${name ? ` (${name})` : ''} at ${siteText(site)}, ${counted(count, 'time')}.`);
-  const notes = [...(process.scope ? [`Looking at ${process.scope}.`] : []), ...process.caveats, ...failures]
+  const notes = [...unreadableNotes(report), ...(process.scope ? [`Looking at ${process.scope}.`] : []),
+    ...process.caveats, ...failures]
     .map(text => element('p', 'caveat', text));
   if (span === null) {
     return [element('h1', '', `${counted(process.calls, 'CUDA call')} recorded, and no GPU times.`), ...notes];

@@ -23,6 +23,8 @@ static void write_real_gain(FILE *out, const comparison *c)
 {
     if (c->before.measured == NO_TIME || c->after.measured == NO_TIME)
         text_line(out, "real:      unknown, since a run has no GPU times");
+    else if (comparison_lacks_files(c))
+        text_line(out, "real:      unknown, since a part of a run cannot be read");
     else if (!c->same_work)
         text_paragraph(
             out, "real:      ", "the runs did different amounts of work: %s before, and %s after",
@@ -61,6 +63,8 @@ static void write_gains(FILE *out, const comparison *c)
 
 static void write_caveats(FILE *out, const char *name, const compared_run *side)
 {
+    EACH (file, side->run->unreadable)
+        text_line(out, "note: %s: left out %s: %s", name, file->path, file->problem);
     if (!side->complete)
         text_line(out, "note: %s: a trace is incomplete, so findings may be missing", name);
     if (side->span == NO_TIME)

@@ -54,6 +54,18 @@ static void write_processes(FILE *out, const run_result *run, text_detail detail
         fprintf(out, "And %zu more processes: --all shows each.\n\n", left_out);
 }
 
+static void write_unreadable(FILE *out, const run_result *run, bool all)
+{
+    size_t count = run->unreadable.count, named = all ? count : MIN(count, MOST_PROCESSES);
+    for (size_t i = 0; i < named; i++)
+        text_line(out, "Left out %s: %s.", run->unreadable.items[i].path,
+                  run->unreadable.items[i].problem);
+    if (named < count)
+        text_line(out, "And %zu more that cannot be read: --all names each.", count - named);
+    if (count)
+        fputc('\n', out);
+}
+
 /* The ranking puts whatever has no gain last, which would bury a possible race among the notes. */
 static section section_of(const finding_result *f)
 {
@@ -149,6 +161,7 @@ static phrase closing_phrase(const run_result *run, int64_t hidden_notes)
 
 void text_write_report(FILE *out, const run_result *run, text_detail detail)
 {
+    write_unreadable(out, run, detail.all);
     write_processes(out, run, detail);
     tally sum = write_findings(out, run, detail.all);
     if (sum.crowded_out)

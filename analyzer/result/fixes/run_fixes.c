@@ -91,19 +91,22 @@ static void merge_process(run_fixes *all, run_fixes *own, const process_result *
     own->memory.count = 0;
 }
 
-bool analyse_run_with_fixes(run_result *run, run_fixes *fixes, const path_list *files,
+bool analyse_run_with_fixes(run_result *run, run_fixes *fixes, const source_list *sources,
                             const analysis_options *options)
 {
-    run_fixes *own = NEW_ARRAY(run_fixes, files->count);
+    run_fixes *own = NEW_ARRAY(run_fixes, sources->count);
     result_request request = {.options = options, .visit = visit_process, .context = own};
-    bool analysed = analyse_run(run, files, &request);
+    /* A fix that is applied to only some of the processes would be measured wrongly. */
+    bool analysed = analyse_run(run, sources, &request) && !run->unreadable.count;
+    if (!analysed)
+        run_result_free(run);
     *fixes = (run_fixes){.gain_of_all = NO_TIME};
     /* The process in which a finding is worst says whether it can be tried. */
     EACH (f, run->findings) {
         const finding_fix *worst = &own[f->process].of.items[f->index];
         PUSH(fixes->of, (finding_fix){.obstacle = worst->obstacle, .is_race = worst->is_race});
     }
-    for (size_t i = 0; i < files->count; i++) {
+    for (size_t i = 0; i < sources->count; i++) {
         if (analysed)
             merge_process(fixes, &own[i], &run->processes.items[i]);
         run_fixes_free(&own[i]);

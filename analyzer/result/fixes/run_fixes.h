@@ -26,7 +26,7 @@ typedef struct {
 } run_fixes;
 
 /* As analyse_run. After a failure both are empty. */
-bool analyse_run_with_fixes(run_result *run, run_fixes *fixes, const path_list *files,
+bool analyse_run_with_fixes(run_result *run, run_fixes *fixes, const source_list *sources,
                             const analysis_options *options);
 void run_fixes_free(run_fixes *fixes);
 
