@@ -18,7 +18,7 @@ typedef enum {
     ACTIVITY_PEER_WAIT   /* the host is in a blocking call of MPI or gloo */
 } activity_kind;
 
-/* Something that the rank spends time on. */
+/* Something that the rank spends time on. One without a site gathers many small ones. */
 typedef struct {
     activity_kind kind;
     const char *name;
@@ -28,42 +28,69 @@ typedef struct {
 /* A collective, send or receive. */
 typedef struct {
     uint32_t group, activity;
-    uint32_t stop;    /* from 1; or 0, if its kernel has no times */
-    int64_t sequence; /* as in the trace's table, like `peer` and `bytes` */
-    int64_t peer, bytes;
-    int64_t repeat; /* if a CUDA graph runs it: which launch of that graph, from 0 */
+    uint32_t stop;       /* from 1; or 0, if it is outside the steps or its kernel has no times */
+    int64_t sequence;    /* as in the trace's table, like `peer` and `bytes` */
+    int64_t peer, bytes; /* or -1 */
+    int64_t repeat;      /* if a CUDA graph runs it: which launch of that graph, from 1 */
     nanos entered;
+    nanos left; /* when its kernel ended; or NO_TIME */
 } course_entry;
 
-/* A kernel of NCCL, at which the rank may have to wait for others. */
+/* Why no other work ran beside all of a collective. */
+typedef enum {
+    EXPOSURE_NONE, /* it is a mark, and no collective */
+    EXPOSURE_RAN_OUT,
+    EXPOSURE_SAME_STREAM,
+    EXPOSURE_STREAM_WAITS,
+    EXPOSURE_HOST_WAITS,
+    EXPOSURE_HOST_BUSY,
+    EXPOSURE_UNKNOWN,
+    EXPOSURE_COUNT
+} exposure;
+
+/* A kernel of NCCL, at which the rank may have to wait for others. Or a mark, which takes no time:
+ * each thread and each stream has one in each step, so that no link spans several steps. */
 typedef struct {
     nanos start, end;
     nanos alone;       /* the time in which the GPU ran nothing else */
     uint32_t exposure; /* why it did not */
     uint32_t blocker;  /* the activity at fault for that, from 1; or 0 */
+    uint32_t step;
 } course_stop;
 
-/* The longest path from the end of one stop to the start of a later one that passes no other. */
+/* The longest path from the end of one stop to the start of a later one that passes no other. Its
+ * length is without the tracer, and without the host's waits for other ranks. */
 typedef struct {
-    uint32_t fix;      /* the finding whose fix is made, from 1; or 0 */
-    uint32_t from, to; /* stops, from 1. The course begins at 0, and ends one past the last */
+    uint32_t fix;        /* the finding whose fix is made, from 1; or 0 */
+    bool with_all_fixes; /* of the rank's warnings */
+    uint32_t from, to;   /* stops, from 1. The course begins at 0, and ends one past the last */
     nanos length;
 } course_link;
 
-/* A part of a link. */
+/* A part of a link. Links with a single fix have none. */
 typedef struct {
     uint32_t link, activity;
     nanos time;
 } course_effort;
 
+/* Where samples show the host waiting for other ranks. */
+typedef struct {
+    nanos start, end;
+    uint32_t activity;
+} course_wait;
+
 typedef struct {
     LIST(course_group) groups;
     LIST(course_activity) activities;
-    LIST(course_entry) entries;
+    LIST(course_entry) entries; /* the last ones, in order */
     LIST(course_stop) stops;
-    LIST(course_link) links;
-    LIST(course_effort) efforts;
-    LIST(nanos) steps; /* when each began, and when the last one ended */
+    LIST(course_link) links; /* those of one set of fixes stand together, in the order of `to` */
+    LIST(course_effort) efforts; /* in the order of their links */
+    LIST(course_wait) waits;
+    LIST(nanos) steps;    /* when each began, and when the last one ended */
+    nanos recorded_until; /* no later entry would have been recorded */
+    bool has_exited;      /* by itself, at that time */
+    bool is_counted;      /* the trace had no sequence numbers, so these count from its start */
 } course;
 
 #endif
