@@ -1,5 +1,7 @@
 #include "rules/survey.h"
 
+#include "common/vocabulary.h"
+
 #include <string.h>
 
 static void note_delay(fence_effect *fences, uint32_t culprit, uint32_t victim, nanos delay,
@@ -82,11 +84,8 @@ static void find_collectives(survey *run)
 {
     const trace *t = run->t;
     bool *is_collective = NEW_ARRAY(bool, t->functions.count);
-    EACH_ROW (function, t->functions) {
-        const char *name = t->functions.items[function].name;
-        is_collective[function] = name && (strstr(name, "ncclDevKernel") ||
-                                           strstr(name, "ncclKernel") || strstr(name, "ncclSym"));
-    }
+    EACH_ROW (function, t->functions)
+        is_collective[function] = is_nccl_kernel(t->functions.items[function].name);
     EACH_ROW (op, t->ops) {
         const operation *o = &t->ops.items[op];
         if (!is_collective[function_of_op(t, op)])

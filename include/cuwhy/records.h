@@ -33,6 +33,8 @@ typedef enum {
     RECORD_RANGE_END,
     RECORD_OBSERVATION,
     RECORD_HOST_ACCESS,
+    RECORD_COMMUNICATOR,
+    RECORD_COLLECTIVE,
     RECORD_SAMPLE,
     LAST_RECORD_TYPE = RECORD_SAMPLE
 } record_type;
@@ -281,5 +283,28 @@ typedef struct {
     int64_t time_ns;
     uint64_t id;
 } range_end_record;
+
+/* Defines an NCCL communicator, or says more about it. */
+typedef struct {
+    record_header header;
+    uint64_t hash;
+    uint32_t key;       /* from 1, never reused */
+    int32_t size, rank; /* or 0 and -1 */
+    uint32_t is_shared; /* by several ranks of this process */
+} communicator_record;
+
+/* Sent when NCCL is asked, which is before the launch. What is unknown is -1. */
+typedef struct {
+    record_header header;
+    int64_t time_ns;
+    uint64_t stack; /* a stack_record's key, or 0 */
+    int64_t sequence, bytes;
+    uint32_t communicator; /* a communicator_record's key */
+    uint32_t thread;
+    uint32_t group;    /* counts the thread's groups; a call outside any is one of its own */
+    uint32_t position; /* in the group, from 0 */
+    int32_t peer;
+    char function[];
+} collective_record;
 
 #endif

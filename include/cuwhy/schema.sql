@@ -24,6 +24,7 @@
 --   malloc_kernel  a kernel that was given memory from malloc, on a GPU that can use it
 --   host_function_call  the call whose host function was running when the trace ended, if any;
 --                  host_function_since_ns is when that began
+--   collectives    'on', or 'off: REASON'; absent if NCCL showed no collective
 --   rank           from MPI, torchrun or Slurm
 --   dropped_calls, dropped_gpu_records
 CREATE TABLE meta (key TEXT PRIMARY KEY, value) WITHOUT ROWID;

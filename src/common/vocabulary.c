@@ -23,3 +23,9 @@ int code_of_name(const char *const *names, int count, const char *name)
             return code;
     return 0;
 }
+
+bool is_nccl_kernel(const char *name)
+{
+    return name &&
+           (strstr(name, "ncclDevKernel") || strstr(name, "ncclKernel") || strstr(name, "ncclSym"));
+}

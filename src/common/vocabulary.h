@@ -20,4 +20,7 @@ extern const char trace_schema[];
 /* A name that is not in the list gives 0, which stands for "other" or "unknown". */
 int code_of_name(const char *const *names, int count, const char *name);
 
+/* Whether a kernel runs NCCL's collectives, by its name or symbol, which may be NULL. */
+bool is_nccl_kernel(const char *name);
+
 #endif

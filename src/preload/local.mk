@@ -28,7 +28,8 @@ lib_libcuwhy_so_SOURCES = \
 	src/preload/launch.c src/preload/launch.h \
 	src/preload/managed.c src/preload/managed.h \
 	src/preload/next_clocks.c src/preload/next_clocks.h \
-	src/preload/nvtx.c src/preload/nvtx_payloads.c \
+	src/preload/communicators.c src/preload/communicators.h src/preload/nccl.c src/preload/nccl.h \
+	src/preload/nvtx.c src/preload/nvtx_payloads.c src/preload/nvtx_payloads.h \
 	src/preload/nvtx_ranges.c src/preload/nvtx_ranges.h \
 	src/preload/objects.c src/preload/objects.h \
 	src/preload/operations.c src/preload/operations.h \

@@ -2,6 +2,7 @@
  * the library in NVTX_INJECTION64_PATH to fill it in. The layouts and numbers here are NVTX's
  * stable ABI, declared again because not every toolkit has its headers. */
 #include "preload/basics.h"
+#include "preload/nvtx_payloads.h"
 #include "preload/nvtx_ranges.h"
 
 #include <errno.h>
@@ -14,6 +15,7 @@
 
 enum { TABLE_OF_CALLBACKS = 1, MODULE_CORE = 1, MODULE_CORE2 = 5 };
 enum { MESSAGE_NARROW = 1, MESSAGE_WIDE, MESSAGE_REGISTERED };
+#define PAYLOADS_OF_EXTENSION UINT32_C(0xdfbd0009)
 enum { NAME_BYTES = 1024, LONGEST_CHARACTER = 4 };
 
 typedef void (*any_function)(void);
@@ -25,7 +27,7 @@ typedef struct {
 
 typedef struct {
     uint16_t version, size;
-    uint32_t category, color_type, color, payload_type, reserved;
+    uint32_t category, color_type, color, payload_type, payload_count;
     uint64_t payload;
     int32_t message_type;
     const void *message;
@@ -109,10 +111,31 @@ static const char *keep_text(int type, const void *message)
     return kept;
 }
 
+static void tell_of_nccl_call(const event_attributes *event)
+{
+    range_name name;
+    bool has_payloads =
+        event && event->size >= sizeof *event && event->payload_type == PAYLOADS_OF_EXTENSION;
+    nccl_payload payload = has_payloads ? read_nccl_payload((const void *)(uintptr_t)event->payload,
+                                                            event->payload_count)
+                                        : (nccl_payload){0};
+    nccl_call_begins(name_of(&name, NULL, event), &payload);
+}
+
 static int push_in_domain(const char *domain, const event_attributes *event)
 {
     range_name name;
-    return push_range(domain, name_of(&name, domain, event));
+    int depth = push_range(domain, name_of(&name, domain, event));
+    if (is_nccl_domain(domain))
+        tell_of_nccl_call(event);
+    return depth;
+}
+
+static int pop_in_domain(const char *domain)
+{
+    if (is_nccl_domain(domain))
+        nccl_call_ends(&(nccl_payload){0});
+    return pop_range(domain);
 }
 
 static int push_event(const event_attributes *event)
@@ -182,7 +205,7 @@ static const struct {
     {MODULE_CORE2, 2, (any_function)start_in_domain},
     {MODULE_CORE2, 3, (any_function)end_in_domain},
     {MODULE_CORE2, 4, (any_function)push_in_domain},
-    {MODULE_CORE2, 5, (any_function)pop_range},
+    {MODULE_CORE2, 5, (any_function)pop_in_domain},
     {MODULE_CORE2, 10, (any_function)register_narrow},
     {MODULE_CORE2, 11, (any_function)register_wide},
     {MODULE_CORE2, 12, (any_function)create_domain_narrow},

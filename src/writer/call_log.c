@@ -176,11 +176,11 @@ static void identify_stream(call_log *calls, app_thread *thread)
         streams_find(&calls->objects->streams, call->arguments.stream, call->context, thread->id);
 }
 
-void call_log_arguments(call_log *calls, const arguments_record *record)
+const open_call *call_log_arguments(call_log *calls, const arguments_record *record)
 {
     app_thread *thread = thread_in_call(calls, record->thread);
     if (!thread)
-        return;
+        return NULL;
     open_call *call = &thread->call;
     cuda_objects *objects = calls->objects;
     uint32_t earlier_correlation = call->arguments.correlation;
@@ -204,6 +204,7 @@ void call_log_arguments(call_log *calls, const arguments_record *record)
     call->flags = flags_of_call(call, objects);
     correlate(calls, call, earlier_correlation);
     correlate(calls, call, record->correlation);
+    return call;
 }
 
 void call_log_exit(call_log *calls, const exit_record *record)

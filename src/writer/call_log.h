@@ -49,7 +49,8 @@ void call_log_define_api(call_log *calls, const api_record *record);
 
 /* False for an API that was never defined. */
 bool call_log_enter(call_log *calls, const enter_record *record);
-void call_log_arguments(call_log *calls, const arguments_record *record);
+/* Returns the call that they belong to, or NULL. */
+const open_call *call_log_arguments(call_log *calls, const arguments_record *record);
 void call_log_exit(call_log *calls, const exit_record *record);
 
 /* The thread's open call if it is being captured, else 0. */

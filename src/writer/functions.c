@@ -1,5 +1,6 @@
 #include "writer/functions.h"
 
+#include "common/vocabulary.h"
 #include "writer/demangle.h"
 
 void functions_define(function_table *functions, module_table *modules,
@@ -18,6 +19,8 @@ void functions_define(function_table *functions, module_table *modules,
         database_run(functions->db, "INSERT INTO functions VALUES (?, ?, ?, ?)", "itti", id, name,
                      symbol, (int64_t)map_get(&functions->device_runtime, identity));
         free(name);
+        if (is_nccl_kernel(symbol))
+            map_put(&functions->of_nccl, id, true);
     }
     if (record->key)
         map_put(&functions->by_key, record->key, id);
@@ -52,6 +55,7 @@ int64_t functions_find(const function_table *functions, uint64_t key)
 void functions_free(function_table *functions)
 {
     map_free(&functions->by_key);
+    map_free(&functions->of_nccl);
     map_free(&functions->by_symbol);
     map_free(&functions->device_runtime);
 }

@@ -8,6 +8,7 @@
 typedef struct {
     database *db;
     map by_key, by_symbol, device_runtime;
+    map of_nccl; /* the ids of those that run collectives */
 } function_table;
 
 void functions_define(function_table *functions, module_table *modules,

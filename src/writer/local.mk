@@ -28,6 +28,8 @@ src_writer_libwriter_a_SOURCES = \
 	src/writer/operations.c src/writer/operations.h \
 	src/writer/other_processes.c src/writer/other_processes.h \
 	src/writer/output_name.c src/writer/output_name.h \
+	src/writer/collectives.c src/writer/collectives.h \
+	src/writer/nccl_groups.c src/writer/nccl_groups.h \
 	src/writer/ranges.c src/writer/ranges.h \
 	src/writer/record_check.c src/writer/record_check.h \
 	src/writer/recorder.c src/writer/recorder.h \

@@ -97,6 +97,10 @@ bool record_is_sound(const void *record)
         return holds_strings(record, bytes, offsetof(range_record, name), 1);
     case RECORD_RANGE_END:
         return bytes >= sizeof(range_end_record);
+    case RECORD_COMMUNICATOR:
+        return bytes >= sizeof(communicator_record);
+    case RECORD_COLLECTIVE:
+        return holds_strings(record, bytes, offsetof(collective_record, function), 1);
     default:
         return false;
     }

@@ -55,6 +55,7 @@ recorder *recorder_new(database *db, const traced_process *process)
     observations_open(&trace->observations, db, process->origin_ns);
     samples_open(&trace->samples, db, process->origin_ns);
     host_accesses_open(&trace->host_accesses, db, process->origin_ns);
+    collectives_open(&trace->collectives, db, process->origin_ns);
     windows_open(&trace->windows, db, process->origin_ns);
     streams_open(&trace->objects.streams, db);
     events_open(&trace->objects.events, db);
@@ -85,6 +86,7 @@ void recorder_free(recorder *trace)
 {
     samples_free(&trace->samples);
     host_accesses_free(&trace->host_accesses);
+    collectives_free(&trace->collectives);
     ranges_free(&trace->ranges);
     operations_free(&trace->operations);
     call_log_free(&trace->calls);
@@ -158,8 +160,23 @@ static void add_host_access(recorder *trace, const host_access_record *record)
                       stacks_find(&trace->stacks, record->stack));
 }
 
+static void add_collective(recorder *trace, const collective_record *record)
+{
+    trace->latest_ns = MAX(trace->latest_ns, record->time_ns);
+    collectives_add(&trace->collectives, record, stacks_find(&trace->stacks, record->stack));
+}
+
+static void add_arguments(recorder *trace, const arguments_record *record)
+{
+    const open_call *call = call_log_arguments(&trace->calls, record);
+    if (call && trace->collectives.count && call->api->kind == CALL_LAUNCH &&
+        map_get(&trace->functions.of_nccl, (uint64_t)call->function))
+        nccl_groups_note_launch(&trace->collectives.groups, record->thread, call->id);
+}
+
 static void add_window(recorder *trace, const window_record *record)
 {
+    nccl_groups_close(&trace->collectives.groups);
     windows_change(&trace->windows, record->change, record->time_ns);
 }
 
@@ -220,7 +237,7 @@ void recorder_add(recorder *trace, const void *record)
         add_call(trace, record);
         break;
     case RECORD_ARGUMENTS:
-        call_log_arguments(&trace->calls, record);
+        add_arguments(trace, record);
         break;
     case RECORD_EXIT:
         call_log_exit(&trace->calls, record);
@@ -240,6 +257,12 @@ void recorder_add(recorder *trace, const void *record)
         break;
     case RECORD_HOST_ACCESS:
         add_host_access(trace, record);
+        break;
+    case RECORD_COMMUNICATOR:
+        collectives_define_communicator(&trace->collectives, record);
+        break;
+    case RECORD_COLLECTIVE:
+        add_collective(trace, record);
         break;
     case RECORD_GRAPH_NODE:
         add_graph_node(trace, record);
@@ -280,6 +303,7 @@ bool recorder_catch_up(recorder *trace)
     bool resolved = stacks_write_resolved(&trace->stacks);
     resolved &= samples_write_resolved(&trace->samples);
     resolved &= host_accesses_write_resolved(&trace->host_accesses);
+    resolved &= collectives_fill_stacks(&trace->collectives);
     warnings_print_resolved(&trace->warnings);
     return call_log_fill_stacks(&trace->calls) && resolved;
 }
@@ -289,6 +313,8 @@ bool recorder_commit(recorder *trace, const run_status *status, bool last)
     int64_t oldest_open = call_log_write_open(&trace->calls);
     operations_settle(&trace->operations, last ? INT64_MAX : oldest_open);
     host_functions_write(&trace->host_functions, trace->db, &trace->correlations, trace->origin_ns);
+    if (last)
+        nccl_groups_close(&trace->collectives.groups);
     ranges_write_open(&trace->ranges);
     meta_text(trace->db, "state", status->state);
     meta_number(trace->db, "end_ns", elapsed_ns(trace->origin_ns, status->alive_ns));

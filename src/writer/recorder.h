@@ -3,6 +3,7 @@
 #define CUWHY_WRITER_RECORDER_H
 
 #include "writer/call_log.h"
+#include "writer/collectives.h"
 #include "writer/host_accesses.h"
 #include "writer/host_functions.h"
 #include "writer/observations.h"
@@ -39,6 +40,7 @@ typedef struct {
     observation_table observations;
     sample_table samples;
     host_access_table host_accesses;
+    collective_table collectives;
     int64_t latest_ns; /* at which a call or a range began, or a sample was taken */
     bool expects_gpu_records, is_full;
     uint64_t unsound_calls, unsound_gpu_records;

@@ -25,12 +25,12 @@ def open_trace(path):
     return db
 
 
-def calls_at(db, source, mark):
+def calls_at(db, source, mark, table="calls"):
     """The calls whose stacks pass through the line with that mark."""
     lines = (HERE / source).read_text().splitlines()
     line, = [n for n, text in enumerate(lines, 1) if text.endswith(f" mark: {mark}")]
     return db.execute(
-        "SELECT * FROM calls WHERE stack IN "
+        f"SELECT * FROM {table} WHERE stack IN "
         "(SELECT stack FROM stack_frames WHERE file LIKE ? AND line = ? AND language = ?)",
         (f"%tests/gpu/{source}", line, "python" if source.endswith(".py") else "native")).fetchall()
 

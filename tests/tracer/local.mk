@@ -7,7 +7,8 @@ TRACER_TESTS = \
 	tests/tracer/test_clusters.py tests/tracer/test_nvtx.py tests/tracer/test_rest_of_cuda.py \
 	tests/tracer/test_observations.py tests/tracer/test_rivals.py tests/tracer/test_samples.py \
 	tests/tracer/test_host_access.py tests/tracer/test_kernel_code.py \
-	tests/tracer/test_interposition.py tests/tracer/test_tail_calls.py tests/tracer/test_windows.py
+	tests/tracer/test_interposition.py tests/tracer/test_tail_calls.py tests/tracer/test_windows.py \
+	tests/tracer/test_collectives.py
 EXTRA_DIST += tests/tracer/programs/pointer_uses.cu tests/tracer/programs/print_uses.c
 EXTRA_DIST += $(TRACER_TESTS) tests/tracer/tracing.py tests/standin/libcupti.map scripts/sanitize \
 	tests/tracer/programs/host_access.py \
@@ -140,6 +141,13 @@ tests_tracer_host_access_SOURCES = tests/tracer/programs/host_access.c $(TRACED_
 tests_tracer_host_access_CPPFLAGS = $(STANDIN_PREPROCESS)
 tests_tracer_host_access_CFLAGS = $(TRACED_COMPILE)
 tests_tracer_host_access_LDADD = $(STANDIN_DRIVER) $(STANDIN_RUNTIME_13) $(DL_LIBS) -lrt
+
+check_PROGRAMS += tests/tracer/collectives
+tests_tracer_collectives_SOURCES = tests/tracer/programs/collectives.c tests/standin/nccl.c \
+	tests/standin/nccl.h $(TRACED_COMMON)
+tests_tracer_collectives_CPPFLAGS = $(STANDIN_PREPROCESS)
+tests_tracer_collectives_CFLAGS = $(TRACED_COMPILE)
+tests_tracer_collectives_LDADD = $(STANDIN_DRIVER) $(DL_LIBS)
 
 tests_tracer_sandbox_SOURCES = tests/tracer/programs/sandbox.c
 
