@@ -1,5 +1,6 @@
 #include "base/complain.h"
 
+#include "base/progress.h"
 #include "common/memory.h"
 #include "common/text.h"
 
@@ -13,6 +14,7 @@ void complain(const char *format, ...)
     char *message = format_arguments(format, arguments);
     va_end(arguments);
     char *line = printable(message);
+    show_step(NULL);
     fprintf(stderr, "cuwhy: %s\n", line);
     free(line);
     free(message);

@@ -2,6 +2,7 @@ analyzer_libanalyzer_a_SOURCES += \
 	analyzer/base/arena.c analyzer/base/arena.h \
 	analyzer/base/colour.c analyzer/base/colour.h \
 	analyzer/base/complain.c analyzer/base/complain.h \
+	analyzer/base/endings.c analyzer/base/endings.h \
 	analyzer/base/large_array.c analyzer/base/large_array.h \
 	analyzer/base/output_file.c analyzer/base/output_file.h \
 	analyzer/base/phrase.c analyzer/base/phrase.h \

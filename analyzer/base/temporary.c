@@ -1,11 +1,14 @@
 #include "base/temporary.h"
 
+#include "base/endings.h"
 #include "common/memory.h"
 #include "common/text.h"
 
 #include <errno.h>
+#include <pthread.h>
 #include <signal.h>
-#include <stdbool.h>
+#include <stdatomic.h>
+#include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -15,60 +18,77 @@ typedef struct temporary {
 } temporary;
 
 static _Atomic(temporary *) newest;
+static mode_t usual_mode;
 
-static void unlink_all(void)
+/* A folder is older than the files in it, so it is empty when its turn comes. */
+static void remove_all(void)
 {
     for (const temporary *each = newest; each; each = each->next)
-        unlink(each->path);
+        if (unlink(each->path))
+            rmdir(each->path);
 }
 
-static void die_cleanly(int number)
+static void set_up(void)
 {
-    unlink_all();
-    raise(number);
-}
-
-static void guard_against_endings(void)
-{
-    static const int endings[] = {SIGINT, SIGTERM, SIGHUP, SIGPIPE};
-    struct sigaction cleanup = {.sa_handler = die_cleanly, .sa_flags = SA_RESETHAND};
-    for (size_t i = 0; i < COUNT_OF(endings); i++) {
-        struct sigaction before;
-        if (!sigaction(endings[i], NULL, &before) && before.sa_handler == SIG_DFL)
-            sigaction(endings[i], &cleanup, NULL);
-    }
+    before_fatal_signal(TIDY_TEMPORARIES, remove_all);
     signal(SIGXFSZ, SIG_IGN); /* a size limit is then an error like any other */
-    atexit(unlink_all);       /* for when memory runs out */
+    atexit(remove_all);
+    mode_t mask = umask(0);
+    umask(mask);
+    usual_mode = DEFFILEMODE & ~mask;
+}
+
+static char *name_pattern(const char *folder, size_t length, const char *separator)
+{
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, set_up);
+    return format_string("%s%.*s%s.cuwhy-XXXXXX", folder[0] == '/' ? "" : "./", (int)length, folder,
+                         separator);
+}
+
+static const char *remember(char *path)
+{
+    temporary *added = NEW_ARRAY(temporary, 1);
+    *added = (temporary){path, newest};
+    while (!atomic_compare_exchange_weak(&newest, &added->next, added))
+        continue;
+    return path;
+}
+
+static const char *give_up(char *path)
+{
+    int error = errno;
+    free(path);
+    errno = error;
+    return NULL;
 }
 
 const char *make_temporary(const char *neighbour)
 {
-    static bool guarded;
-    if (!guarded)
-        guard_against_endings();
-    guarded = true;
-    char *path = format_string("%s%.*s.cuwhy-XXXXXX", neighbour[0] == '/' ? "" : "./",
-                               (int)(base_name(neighbour) - neighbour), neighbour);
+    char *path = name_pattern(neighbour, (size_t)(base_name(neighbour) - neighbour), "");
     int descriptor = mkstemp(path);
-    if (descriptor < 0) {
-        int error = errno;
-        free(path);
-        errno = error;
-        return NULL;
-    }
-    temporary *added = NEW_ARRAY(temporary, 1);
-    *added = (temporary){path, newest};
-    newest = added;
-    mode_t mask = umask(0);
-    umask(mask);
-    fchmod(descriptor, DEFFILEMODE & ~mask); /* some file systems have no modes */
+    if (descriptor < 0)
+        return give_up(path);
+    remember(path);
+    fchmod(descriptor, usual_mode); /* some file systems have no modes */
     close(descriptor);
     return path;
 }
 
+const char *make_temporary_folder(const char *parent)
+{
+    char *path = name_pattern(parent, strlen(parent), "/");
+    return mkdtemp(path) ? remember(path) : give_up(path);
+}
+
+const char *name_temporary(const char *folder, const char *name)
+{
+    return remember(format_string("%s/%s", folder, name));
+}
+
 void remove_temporaries(void)
 {
-    unlink_all();
+    remove_all();
     for (temporary *each; (each = newest);) {
         newest = each->next;
         free(each->path);

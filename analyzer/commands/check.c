@@ -7,6 +7,7 @@
 #include "commands/tracing/tracer.h"
 #include "cuwhy/settings.h"
 #include "rules/catalog.h"
+#include "trace/import/recognise.h"
 
 #include <string.h>
 #include <unistd.h>
@@ -132,6 +133,7 @@ static bool usage_is_sound(char **operands, size_t count, bool runs)
     else
         return output_is_allowed(sarif_path, (char *const *)entry_files.items, entry_files.count) &&
                output_is_allowed(sarif_path, operands, count) &&
+               output_spares_profiles(sarif_path) &&
                output_is_allowed(baseline_to_write, operands, count);
     return false;
 }

@@ -78,7 +78,7 @@ const command diff_command = {
     .operands = "BEFORE AFTER",
     .summary = "compare two runs, before and after a change",
     .description = "Shows the findings that were fixed, are new or changed, and the real gain\n"
-                   "beside the predicted one. Each run is a trace, or a folder of traces.\n",
+                   "beside the predicted one. Each run is a trace, a profile or a folder.\n",
     .examples = "  cuwhy diff before.db after.db\n"
                 "  cuwhy diff main-traces/ branch-traces/ --format json\n",
     .options = {own_options, border_flags},

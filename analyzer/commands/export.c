@@ -4,6 +4,7 @@
 #include "commands/options/report_flags.h"
 #include "formats/perfetto.h"
 #include "trace/file.h"
+#include "trace/import/recognise.h"
 
 #include <unistd.h>
 
@@ -84,7 +85,7 @@ static int execute(char **operands, size_t count)
         complain("an export is too long for a terminal; name a file with -o");
         return STATUS_BAD_INPUT;
     }
-    if (!output_is_allowed(output_path, operands, count))
+    if (!output_is_allowed(output_path, operands, count) || !output_spares_profiles(output_path))
         return STATUS_BAD_INPUT;
     source_list sources = sources_find(operands, count);
     bool good = export_traces(&sources);

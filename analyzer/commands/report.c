@@ -2,6 +2,7 @@
 #include "base/output_file.h"
 #include "commands/options/command.h"
 #include "commands/options/report_flags.h"
+#include "trace/import/recognise.h"
 
 #include <unistd.h>
 
@@ -32,7 +33,7 @@ static int execute(char **traces, size_t count)
         complain("report needs a trace, or a folder of traces; see 'cuwhy report --help'");
         return STATUS_BAD_INPUT;
     }
-    if (!output_is_allowed(output_path, traces, count))
+    if (!output_is_allowed(output_path, traces, count) || !output_spares_profiles(output_path))
         return STATUS_BAD_INPUT;
     report_format_from_name(output_path);
     const report_options *options = chosen_report_options();
@@ -45,10 +46,10 @@ static int execute(char **traces, size_t count)
 const command report_command = {
     .name = "report",
     .operands = "TRACE...",
-    .summary = "analyze recorded traces",
+    .summary = "analyze traces or profiles",
     .description = "Shows how much GPU work overlapped, and which lines kept the rest apart.\n"
-                   "A folder stands for the traces in it. It needs no GPU, and its status is 0\n"
-                   "whatever it finds.\n",
+                   "TRACE may also be a profile of Nsight Systems or PyTorch, or a folder of\n"
+                   "either. It needs no GPU, and its status is 0 whatever it finds.\n",
     .examples = "  cuwhy report cuwhy-app-4711.db\n"
                 "  cuwhy report traces/ --format json -o report.json\n"
                 "  cuwhy report app.db --format html -o report.html\n"

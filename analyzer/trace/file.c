@@ -31,6 +31,19 @@ static bool is_locked(int descriptor)
     return !fcntl(descriptor, F_GETLK, &lock) && lock.l_type != F_UNLCK;
 }
 
+bool is_trace_header(const unsigned char *bytes, size_t length)
+{
+    uint32_t id = 0;
+    for (int i = 0; length >= HEADER_BYTES && i < 4; i++)
+        id = id << 8 | bytes[APPLICATION_ID_AT + i];
+    return id == CUWHY_APPLICATION_ID;
+}
+
+bool is_write_ahead_header(const unsigned char *bytes, size_t length)
+{
+    return length >= HEADER_BYTES && bytes[READ_VERSION_AT] == WRITE_AHEAD_VERSION;
+}
+
 static header judge_header(int descriptor)
 {
     unsigned char bytes[HEADER_BYTES] = {0};
@@ -40,20 +53,16 @@ static header judge_header(int descriptor)
                         .problem =
                             length ? strerror(errno) : "the file is empty, so it holds no trace"};
     if (memcmp(bytes, "SQLite format 3", sizeof "SQLite format 3") != 0)
-        return (header){.kind = FILE_OTHER,
-                        .problem = "not a cuwhy trace (not an SQLite database)"};
+        return (header){.kind = FILE_OTHER, .problem = "not a cuwhy trace or a profile"};
     if (length < HEADER_BYTES)
         return (header){.kind = FILE_UNREADABLE,
                         .problem = "the trace is corrupt (the file is cut short)"};
-    uint32_t id = 0;
-    for (int i = 0; i < 4; i++)
-        id = id << 8 | bytes[APPLICATION_ID_AT + i];
-    if (id != CUWHY_APPLICATION_ID)
+    if (!is_trace_header(bytes, sizeof bytes))
         return (header){.kind = FILE_OTHER,
                         .problem = "not a cuwhy trace (an SQLite database of another program)"};
     return (header){.kind = FILE_TRACE,
                     .has_abandoned_log =
-                        bytes[READ_VERSION_AT] == WRITE_AHEAD_VERSION && !is_locked(descriptor)};
+                        is_write_ahead_header(bytes, sizeof bytes) && !is_locked(descriptor)};
 }
 
 /* SQLite is not asked, because it leaves files beside some databases that it opens. */
@@ -112,6 +121,12 @@ static void stop_counting_memory(void)
     sqlite3_config(SQLITE_CONFIG_MEMSTATUS, 0);
 }
 
+void prepare_sqlite(void)
+{
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, stop_counting_memory);
+}
+
 static char *connect_to_trace(const char *path, bool recovers, sqlite3 **database)
 {
     /* The prefix keeps SQLite from taking "file:x" or ":memory:" for anything but a name. */
@@ -144,8 +159,7 @@ static bool needs_overlay(sqlite3 *database)
 
 char *open_trace(const char *path, sqlite3 **database)
 {
-    static pthread_once_t once = PTHREAD_ONCE_INIT;
-    pthread_once(&once, stop_counting_memory);
+    prepare_sqlite();
     *database = NULL;
     header found = read_header(path);
     if (found.problem)
@@ -156,4 +170,20 @@ char *open_trace(const char *path, sqlite3 **database)
     free(problem);
     sqlite3_close(*database);
     return connect_to_trace(path, true, database);
+}
+
+char *read_meta_text(const char *path, const char *key)
+{
+    sqlite3 *database = NULL;
+    sqlite3_stmt *query = NULL;
+    char *problem = open_trace(path, &database);
+    bool found =
+        !problem &&
+        !sqlite3_prepare_v2(database, "SELECT value FROM meta WHERE key = ?", -1, &query, NULL) &&
+        !sqlite3_bind_text(query, 1, key, -1, SQLITE_STATIC) && sqlite3_step(query) == SQLITE_ROW;
+    char *value = found ? copy_string((const char *)sqlite3_column_text(query, 0)) : NULL;
+    sqlite3_finalize(query);
+    sqlite3_close(database);
+    free(problem);
+    return value;
 }

@@ -5,6 +5,7 @@
 #include "common/memory.h"
 
 #include <sqlite3.h>
+#include <stdbool.h>
 
 typedef enum {
     FILE_TRACE,
@@ -13,6 +14,16 @@ typedef enum {
 } file_kind;
 
 file_kind kind_of_file(const char *path);
+
+/* Of the first bytes of an SQLite database. */
+bool is_trace_header(const unsigned char *bytes, size_t length);
+bool is_write_ahead_header(const unsigned char *bytes, size_t length);
+
+/* Must come before any other use of SQLite. open_trace calls it too. */
+void prepare_sqlite(void);
+
+/* A new string, or NULL if the trace lacks the key or cannot be read. */
+char *read_meta_text(const char *path, const char *key);
 
 /* Each returns NULL, or a new string that says what is wrong. */
 

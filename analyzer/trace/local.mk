@@ -2,6 +2,7 @@ analyzer_libanalyzer_a_SOURCES += \
 	analyzer/trace/beats.c analyzer/trace/beats.h \
 	analyzer/trace/calls.c analyzer/trace/calls.h \
 	analyzer/trace/file.c analyzer/trace/file.h \
+	analyzer/trace/folder.c analyzer/trace/folder.h \
 	analyzer/trace/glance.c analyzer/trace/glance.h \
 	analyzer/trace/import/api_names.c analyzer/trace/import/api_names.h \
 	analyzer/trace/import/calls.c analyzer/trace/import/calls.h \
@@ -12,7 +13,9 @@ analyzer_libanalyzer_a_SOURCES += \
 	analyzer/trace/import/input.c analyzer/trace/import/input.h \
 	analyzer/trace/import/json_stream.c analyzer/trace/import/json_stream.h \
 	analyzer/trace/import/nsys.c analyzer/trace/import/nsys.h \
+	analyzer/trace/import/nsys_command.c analyzer/trace/import/nsys_command.h \
 	analyzer/trace/import/pytorch.c analyzer/trace/import/pytorch.h \
+	analyzer/trace/import/recognise.c analyzer/trace/import/recognise.h \
 	analyzer/trace/import/records.c analyzer/trace/import/records.h \
 	analyzer/trace/laps.c analyzer/trace/laps.h \
 	analyzer/trace/laps_from_calls.c \

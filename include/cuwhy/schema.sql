@@ -5,6 +5,7 @@
 -- Facts about the run, by key:
 --   producer       'cuwhy VERSION'
 --   source         'cuwhy', or the tool that an imported trace came from
+--   imported_from  the path of that tool's file
 --   pid, parent_pid, host, program
 --   origin_ns      time zero, in CLOCK_REALTIME nanoseconds
 --   state          'recording'; 'closed' after exit or _exit; 'died' if the process ended otherwise

@@ -5,6 +5,7 @@ import gzip
 import os
 import pty
 import select
+import signal
 import sqlite3
 import subprocess
 import tty
@@ -17,7 +18,7 @@ ERASE = b"\r\033[K"
 
 class Progress(CliTest):
     @contextlib.contextmanager
-    def on_terminal(self, *arguments, terminal="xterm", **settings):
+    def on_terminal(self, *arguments, terminal="xterm", status=0, **settings):
         self.master, slave = pty.openpty()
         tty.setraw(slave)
         self.shown = b""
@@ -30,7 +31,7 @@ class Progress(CliTest):
                 while chunk := os.read(self.master, 4096):
                     self.shown += chunk
         os.close(self.master)
-        self.assertEqual(process.returncode, 0, self.shown)
+        self.assertEqual(process.returncode, status, self.shown)
 
     def read_until(self, text):
         while text not in self.shown and select.select([self.master], [], [], PATIENCE)[0]:
@@ -51,6 +52,15 @@ class Progress(CliTest):
         self.assertIn(ERASE + b"cuwhy: reading the trace (2 s)", self.shown)
         self.assertEqual(self.shown.rpartition(ERASE)[2].decode(),
                          self.cuwhy("report", trace).stdout)
+
+    def test_it_goes_when_the_command_is_interrupted(self):
+        trace = make_trace(self.scratch / "app.db")
+        with self.locked(trace), self.on_terminal(
+                "report", trace, status=-signal.SIGINT,
+                preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL)) as process:
+            self.read_until(b"(1 s)")
+            process.send_signal(signal.SIGINT)
+        self.assertTrue(self.shown.endswith(b" s)" + ERASE), self.shown)
 
     def test_pipes_and_dumb_terminals_get_none(self):
         trace = make_trace(self.scratch / "app.db")

@@ -1,5 +1,6 @@
 #include "fuzz.h"
 
+#include "base/temporary.h"
 #include "base/text_buffer.h"
 #include "formats/perfetto.h"
 #include "formats/report.h"
@@ -7,7 +8,6 @@
 
 #include <jansson.h>
 #include <string.h>
-#include <unistd.h>
 
 /* The command takes the origin from the trace's file, before it loads the trace. */
 static void export_from_origin(void *context, const live_process *live)
@@ -62,15 +62,14 @@ bool analyse_trace(const char *path, uint8_t choices)
 
 void import_and_analyse(const char *path, uint8_t choices)
 {
-    char *output = scratch_path("imported.db");
+    char *folder = scratch_path("");
     imported_traces traces = {0};
-    char *problem = import_file(path, output, &traces);
-    EACH (each, traces) {
-        require(problem || analyse_trace(each->path, choices), "an imported trace can be read");
-        require(!unlink(each->path) == !problem, "traces are written if and only if all is well");
-        free(each->path);
-    }
+    char *problem = import_profile(path, folder, &traces);
+    require(!problem == (traces.count > 0), "there are traces if and only if all is well");
+    EACH (each, traces)
+        require(analyse_trace(each->path, choices), "an imported trace can be read");
+    remove_temporaries();
     free(traces.items);
     free(problem);
-    free(output);
+    free(folder);
 }

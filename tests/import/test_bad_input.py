@@ -23,7 +23,6 @@ class Refusals(ImportCase):
         packed = gzip.compress(profile)
         for content, reason in [
                 (b"", "empty"), (gzip.compress(b""), "empty"), (b"hello", "neither"),
-                (b"NVIDIA Tegra Profiler Report", "nsys export --type sqlite"),
                 ("{}".encode("utf-16"), "UTF-16"), (b'{"a": [1]}', "without traceEvents"),
                 (b'{"traceEvents": [{"cat": "cpu_op"}]}', "ProfilerActivity.CUDA"),
                 (b'{"traceEvents": [{"cat": "kernel", "name": "k", "ts": 1e99}]}', "impossible"),
@@ -35,7 +34,7 @@ class Refusals(ImportCase):
             with self.subTest(reason):
                 self.assert_refused(self.file(content), reason)
         self.assert_refused(self.scratch / "absent", "No such file")
-        self.assert_refused(self.scratch, "Is a directory")
+        self.assert_refused(self.scratch, "holds no profile")
         self.assert_refused(self.export("lazy-load", "DROP TABLE StringIds"), "another program")
         self.assert_refused(self.export("lazy-load", "DROP TABLE CUPTI_ACTIVITY_KIND_RUNTIME"),
                             "--trace=cuda")
@@ -46,7 +45,7 @@ class Refusals(ImportCase):
         self.file((harness.FIXTURES / "host-wait-broken.db").read_bytes(), "recorded.db")
         for name in (export.name, "notes", "recorded.db"):
             self.assert_refused(export, "will not overwrite", name)
-        self.assert_refused(export, "cannot write", "absent/trace.db")
+        self.assert_refused(export, "cannot write", "notes/trace.db")
         self.imported(export)
         self.assert_refused(self.file(unpacked("streams.json")[:-9]), "cut short")
         self.assertIn("PyTorch", self.limits(self.imported(STREAMS)))

@@ -52,8 +52,9 @@ static void write_names(draft *d, const char *domain, const char *const *names, 
 void draft_open(draft *d, const char *path)
 {
     *d = (draft){.earliest = INT64_MAX, .latest = INT64_MIN};
-    draft_check(
-        d, sqlite3_open_v2(path, &d->database, SQLITE_OPEN_READWRITE | SQLITE_OPEN_NOMUTEX, NULL));
+    draft_check(d, sqlite3_open_v2(path, &d->database,
+                                   SQLITE_OPEN_CREATE | SQLITE_OPEN_READWRITE | SQLITE_OPEN_NOMUTEX,
+                                   NULL));
     if (d->problem)
         return;
     /* A draft that fails is deleted, so it needs no journal. */

@@ -34,7 +34,6 @@ typedef struct {
     bool has_unresolved_waits;
 } draft;
 
-/* The file must exist and be empty. */
 void draft_open(draft *d, const char *path);
 /* Returns NULL, or a new string that says what went wrong since draft_open. */
 char *draft_close(draft *d);

@@ -46,7 +46,8 @@ char *input_next(input *in)
                            : error == Z_BUF_ERROR
                                ? "the file is cut short (its gzip data ends early)"
                                : "the file is corrupt (its gzip data is damaged)");
-    show_share("reading", in->size ? gzoffset(in->file) : 0, in->size);
+    if (in->unpacked > INPUT_PIECE_BYTES)
+        show_share("reading", in->size ? gzoffset(in->file) : 0, in->size);
     return NULL;
 }
 

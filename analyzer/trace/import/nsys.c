@@ -367,15 +367,21 @@ void import_nsys(draft *d, const nsys_export *export, int64_t process)
     finish_draft(d, &nsys);
 }
 
+static bool lacks_strings(export_table *table)
+{
+    table_open(table, name_lists[STRINGS].table, "", "");
+    bool lacks = !table->query && !*table->problem;
+    table_close(table);
+    return lacks;
+}
+
 static char *list_processes(nsys_export *export)
 {
     char *problem = NULL;
     export_table table = {.database = export->database, .problem = &problem};
-    table_open(&table, name_lists[STRINGS].table, "", "");
-    if (!table.query && !problem)
+    if (lacks_strings(&table))
         problem =
             copy_string("not an Nsight Systems export (an SQLite database of another program)");
-    table_close(&table);
     table_open(&table, "CUPTI_ACTIVITY_KIND_RUNTIME", "globalTid", "WHERE globalTid NOT NULL");
     map seen = {0};
     while (table_next(&table)) {
@@ -394,7 +400,7 @@ static char *list_processes(nsys_export *export)
     return problem;
 }
 
-char *nsys_open(nsys_export *export, const char *path)
+static char *connect_to_export(nsys_export *export, const char *path)
 {
     *export = (nsys_export){0};
     /* The prefix keeps SQLite from taking "file:x" for anything but a name. */
@@ -405,7 +411,23 @@ char *nsys_open(nsys_export *export, const char *path)
     if (status)
         return copy_string(sqlite3_errstr(status));
     sqlite3_limit(export->database, SQLITE_LIMIT_LENGTH, PROFILE_TEXT_LIMIT_MIB << 20);
-    return list_processes(export);
+    return NULL;
+}
+
+char *nsys_open(nsys_export *export, const char *path)
+{
+    char *problem = connect_to_export(export, path);
+    return problem ? problem : list_processes(export);
+}
+
+bool nsys_is_foreign(const char *path)
+{
+    nsys_export export;
+    char *problem = connect_to_export(&export, path);
+    bool foreign = lacks_strings(&(export_table){.database = export.database, .problem = &problem});
+    nsys_close(&export);
+    free(problem);
+    return foreign;
 }
 
 void nsys_close(nsys_export *export)

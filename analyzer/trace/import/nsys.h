@@ -13,6 +13,9 @@ typedef struct {
 char *nsys_open(nsys_export *export, const char *path);
 void nsys_close(nsys_export *export);
 
+/* Whether it is a sound database of another program. */
+bool nsys_is_foreign(const char *path);
+
 int nsys_pid(int64_t process);
 
 /* Fills and finishes the draft. */

@@ -39,7 +39,8 @@ typedef struct {
     const json_field *fields;
     const char *name;
     interval time;
-    bool saw_events, named_program;
+    bool saw_events, saw_cuda, named_program;
+    char *foreign_call; /* the first that is not CUDA's */
 } reader;
 
 static int64_t number(const reader *r, field which)
@@ -59,11 +60,17 @@ static int64_t context_of(const reader *r)
 
 static bool fits(const char *glob, const char *text)
 {
-    return !fnmatch(glob, text, 0);
+    return !fnmatch(glob, text, FNM_EXTMATCH);
 }
 
+/* PyTorch files the calls of AMD's HIP under cuda_runtime too. It writes INVALID for a call of CUDA
+ * that is newer than itself. */
 static void read_call(reader *r)
 {
+    bool is_cuda = fits("?(__)cu*", r->name);
+    r->saw_cuda |= is_cuda;
+    if (!is_cuda && !r->foreign_call && strcmp(r->name, "INVALID") != 0)
+        r->foreign_call = copy_string(r->name);
     if (!r->d->calls)
         set_meta_number(r->d, "pid", number(r, PID));
     add_call(r->d, thread_of(r), api_id(r->d, r->name), r->time, number(r, CORRELATION), UNKNOWN,
@@ -257,6 +264,13 @@ void import_pytorch(draft *d, input *in)
     stream_json(d, in, &(json_request){keys, FIELD_COUNT, take, &r});
     if (!r.saw_events)
         draft_fail(d, "not a PyTorch profile (JSON without traceEvents)");
+    if (r.foreign_call && !r.saw_cuda)
+        draft_fail(
+            d,
+            "it is a profile of %s (with calls such as %.40s), and cuwhy knows only CUDA's rules",
+            fits("*hip*", r.foreign_call) ? "an AMD GPU" : "another kind of device",
+            r.foreign_call);
+    free(r.foreign_call);
     EACH (stream, d->streams)
         stream->kind = stream->cupti_id == FIRST_LEGACY_STREAM ? STREAM_LEGACY : STREAM_UNKNOWN;
     finish_draft(d, &pytorch);
