@@ -11,7 +11,8 @@
 typedef enum {
     FENCE_LEGACY,
     FENCE_LOAD,
-    FENCE_DEVICE,
+    FENCE_DEVICE, /* for the host's waits */
+    FENCE_WORK,   /* for the GPU's: peer copies, and events of a whole context */
     FENCE_LAP,    /* stands in for a removed wait that brought several streams together */
     FENCE_CHAINS, /* between a split stream and its chains; the others belong to a context */
     FENCE_KINDS
@@ -203,6 +204,7 @@ static void follow_stream(builder *b, uint32_t index, uint32_t stream_index)
                        EDGE_STREAM);
     follow_active(b, &s->chains, EDGE_STREAM);
     follow_barrier(b, &fences[FENCE_LOAD], FENCE_LOAD, stream_index, EDGE_LOAD);
+    follow_barrier(b, &fences[FENCE_WORK], FENCE_WORK, stream_index, EDGE_DEVICE);
     if (b->plan)
         follow_conflicts(b, index);
 }
@@ -239,13 +241,48 @@ static void follow_event(builder *b, uint32_t event)
     add_edge(b->g, source, b->g->nodes.items[source].op ? EDGE_EARLY : EDGE_EVENT);
 }
 
+static void follow_context(builder *b, uint32_t context)
+{
+    const fence *all = &b->contexts[context].fences[FENCE_WORK];
+    add_edge(b->g, all->barrier, EDGE_DEVICE);
+    follow_active(b, all, EDGE_DEVICE);
+}
+
+/* Adds a call's work to what a wait for the whole device covers. */
+static void join_device(builder *b, uint32_t context, uint32_t index)
+{
+    fence *whole = &b->contexts[context].fences[FENCE_DEVICE];
+    add_edge(b->g, whole->barrier, EDGE_JOIN);
+    add_edge(b->g, b->g->work_node[index], EDGE_JOIN);
+    whole->barrier = add_node(b->g, index, 0, 0);
+}
+
+static void add_context_event(builder *b, uint32_t index, call_order order)
+{
+    const call *c = &b->t->calls.items[index];
+    fence *all = &b->contexts[c->context].fences[FENCE_WORK];
+    if (order.stream_awaits) {
+        add_edge(b->g, all->barrier, EDGE_DEVICE);
+        follow_event(b, c->event);
+        all->barrier = b->g->work_node[index] = add_node(b->g, index, 0, 0);
+        join_device(b, c->context, index);
+    } else {
+        follow_context(b, c->context);
+        b->event_node[c->event] = b->g->work_node[index] = add_node(b->g, index, 0, 0);
+    }
+}
+
 static void add_stream_call(builder *b, uint32_t index, call_order order)
 {
     graph *g = b->g;
     const call *c = &b->t->calls.items[index];
     uint32_t owner = stream_for(b, index);
     uint32_t stream_index = chain_for(b, index, owner);
+    uint32_t peers[PEER_CONTEXTS];
+    size_t peer_count = serialises_peers(b->t, c, peers) ? PEER_CONTEXTS : 0;
     follow_stream(b, index, stream_index);
+    for (size_t i = 0; i < peer_count; i++)
+        follow_context(b, peers[i]);
     if (order.stream_awaits == AWAITS_EVENT)
         follow_event(b, c->event);
     if (order.stream_awaits == AWAITS_VALUE)
@@ -262,14 +299,16 @@ static void add_stream_call(builder *b, uint32_t index, call_order order)
         append_to_stream(b, stream_index, handed_over);
         add_edge(g, handed_over, EDGE_STREAM);
         g->work_node[index] = add_node(g, index, op, 0);
-        fence *whole = &b->contexts[c->context].fences[FENCE_DEVICE];
-        add_edge(g, whole->barrier, EDGE_JOIN);
-        add_edge(g, g->work_node[index], EDGE_JOIN);
-        whole->barrier = add_node(g, index, 0, 0);
+        join_device(b, c->context, index);
         return;
     }
     g->work_node[index] = add_node(g, index, op, stream_index);
     append_to_stream(b, stream_index, g->work_node[index]);
+    for (size_t i = 0; i < peer_count; i++) {
+        reset_fence(b, &b->contexts[peers[i]].fences[FENCE_WORK], FENCE_WORK, g->work_node[index]);
+        if (peers[i] != c->context)
+            join_device(b, peers[i], index);
+    }
 
     if (order.signals == SIGNALS_EVENT && c->event)
         b->event_node[c->event] = g->work_node[index];
@@ -407,7 +446,9 @@ static void add_call(builder *b, uint32_t index)
     if (hold.load_fences && !preloaded)
         close_fence(b, index, FENCE_LOAD, EDGE_LOAD);
 
-    if (order.enters_stream || c->op_count)
+    if (is_context_event(b->t, c))
+        add_context_event(b, index, order);
+    else if (order.enters_stream || c->op_count)
         add_stream_call(b, index, order);
     else if (order.host_awaits)
         add_wait(b, index, order.host_awaits);

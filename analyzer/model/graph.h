@@ -12,6 +12,7 @@
     X(EDGE_ISSUE, "call")           /* its own call */ \
     X(EDGE_STREAM, "stream-order")  /* earlier work in its stream */ \
     X(EDGE_LEGACY, "legacy-fence")  /* the default stream's fence */ \
+    X(EDGE_DEVICE, "device-fence")  /* a peer copy, or an event of a whole context */ \
     X(EDGE_EVENT, "event")          /* an event */ \
     X(EDGE_GRAPH, "graph")          /* an earlier graph node */ \
     X(EDGE_VALUE, "value")          /* a word that another stream writes */ \

@@ -98,3 +98,8 @@ bool serialises_peers(const trace *t, const call *c, uint32_t contexts[PEER_CONT
                 t->calls.items[t->allocations.items[access->allocation].created_by].context;
     return (contexts[0] && contexts[1] && contexts[0] != contexts[1]) || name_has(t, c, "Peer");
 }
+
+bool is_context_event(const trace *t, const call *c)
+{
+    return !c->stream && c->event && order_of_call(c).enters_stream && name_has(t, c, "cuCtx");
+}

@@ -108,4 +108,8 @@ node_order order_of_node(const trace *t, const call *c);
 enum { PEER_CONTEXTS = 3 };
 bool serialises_peers(const trace *t, const call *c, uint32_t contexts[PEER_CONTEXTS]);
 
+/* Whether a call records an event after all work in its context, or makes all later work there wait
+ * for one. A trace does not say which streams belong to a green context. */
+bool is_context_event(const trace *t, const call *c);
+
 #endif

@@ -55,6 +55,7 @@ class Program:
         self.streams = []
         self.busy = defaultdict(list)  # intervals, by engine
         self.queue_tail = defaultdict(int)
+        self.device_fence = defaultdict(int)
         self.load_fence = self.unlocked_at = 0
         self.next_address = 1 << 32
         for device in range(devices):
@@ -111,13 +112,14 @@ class Program:
         call["duration_ns"] = self.now - call["start_ns"]
 
     def _idle_at(self, device=0):
-        return max(stream.done for stream in self.streams if stream.device == device)
+        return max(self.device_fence[device],
+                   *(stream.done for stream in self.streams if stream.device == device))
 
     def _ready(self, stream):
         fences = {"legacy": ("blocking", "per-thread"), "non-blocking": ()}
         ahead = [other.done for other in self.streams if other.device == stream.device
                  and other.kind in fences.get(stream.kind, ("legacy",))]
-        return max(stream.done, self.load_fence, *ahead)
+        return max(stream.done, self.load_fence, self.device_fence[stream.device], *ahead)
 
     def _run(self, call, stream, kind, duration, engine=None, **columns):
         start = max(self.now, self._ready(stream)) + LATENCY
@@ -237,9 +239,13 @@ class Program:
 
     def peer_copy(self, to, source, stream=None):
         api = ("cudaMemcpyPeerAsync", "copy-async") if stream else ("cudaMemcpyPeer", "copy")
+        devices = set() if stream else {self.default.device, *(
+            each.allocation["created_by"]["context"] - 1 for each in (to, source))}
         stream = stream or self.default
         call = self._call(*api, stream, [("read", source), ("write", to)])
+        stream.done = max([stream.done, *map(self._idle_at, devices)])
         self._run(call, stream, "peer-copy", source.bytes // SPEED["pinned"], bytes=source.bytes)
+        self.device_fence.update(dict.fromkeys(devices, stream.done))
 
     def memset(self, buffer, stream):
         call = self._call("cudaMemsetAsync", "memset", stream, [("write", buffer)])
@@ -265,6 +271,17 @@ class Program:
     def wait_event(self, stream, event):
         self._call("cudaStreamWaitEvent", "stream-wait-event", stream, event=event.row)
         stream.done = max(self._ready(stream), event.done)
+
+    def record_device(self, device):
+        event = SimpleNamespace(row=self.row("events", flags=0))
+        event.row["created_by"] = self._call("cuCtxRecordEvent", "event-record", event=event.row,
+                                             context=device + 1)
+        event.done = max(self.now, self._idle_at(device))
+        return event
+
+    def device_waits(self, device, event):
+        self._call("cuCtxWaitEvent", "stream-wait-event", event=event.row, context=device + 1)
+        self.device_fence[device] = max(self.device_fence[device], event.done)
 
     def sync_event(self, event):
         call = self._call("cudaEventSynchronize", "event-sync", event=event.row)

@@ -351,6 +351,80 @@ class ThreadsAndDevices(ProgramCase):
         self.assert_warns(p, "blocking-copy", 11)
 
 
+class AcrossDevices(ProgramCase):
+    """Without a wait, device 0's first two kernels end at 10 ms and not at 20."""
+
+    def begin(self, far_ms):
+        p = Program(devices=3)
+        self.near, self.far, self.unrelated = p.buffer(), p.buffer(), p.buffer()
+        self.far.allocation["created_by"]["context"] = 2
+        self.first, self.second = p.stream("non-blocking"), p.stream("non-blocking")
+        self.there, self.third = (p.stream("non-blocking", device) for device in (1, 2))
+        p.launch(self.there, far_ms, self.unrelated)
+        p.launch(self.first, 10, p.buffer())
+        p.sync(self.first)
+        p.launch(self.second, 10, p.buffer())
+        return p
+
+    def assert_gain(self, p, gain):
+        for device in range(3):
+            p.sync(device=device)
+        self.assert_warns(p, "host-wait", gain)
+
+    def test_a_plain_peer_copy_waits_for_the_other_devices_work(self):
+        for is_plain, gain in (True, 4), (False, 10):
+            p = self.begin(16)
+            p.peer_copy(self.far, self.near, None if is_plain else self.second)
+            p.launch(self.second, 10, self.near.read_only())
+            self.assert_gain(p, gain)
+
+    def test_later_work_waits_for_a_plain_peer_copy_on_its_devices_alone(self):
+        for is_peer, gain in (True, 4), (False, 10):
+            p = self.begin(16)
+            p.peer_copy(self.far, self.near)
+            p.launch(p.stream("non-blocking", 1) if is_peer else self.third, 30, p.buffer())
+            self.assert_gain(p, gain)
+
+    def test_a_wait_for_the_other_device_covers_the_copy(self):
+        p = self.begin(16)
+        p.peer_copy(self.far, self.near)
+        p.sync(device=1)
+        p.launch(self.third, 10, self.far)
+        self.assert_gain(p, 4)
+
+    def test_an_asynchronous_peer_copy_follows_the_other_devices_event(self):
+        p = self.begin(16)
+        p.wait_event(self.second, p.record(self.there))
+        p.peer_copy(self.far, self.near, self.second)
+        self.assert_gain(p, 4)
+
+    def test_an_asynchronous_peer_copy_follows_its_buffer_once_a_wait_is_gone(self):
+        for is_same_buffer, gain in (True, 0), (False, 10):
+            p = Program(devices=2)
+            near, far, other = p.buffer(), p.buffer(), p.buffer()
+            here, there = p.stream("non-blocking"), p.stream("non-blocking", 1)
+            p.launch(there, 10, far if is_same_buffer else other)
+            p.sync(there)
+            p.peer_copy(near, far, here)
+            p.launch(here, 10, near)
+            p.sync(here)
+            self.assert_time(self.analyse(p)["total_gain_ns"], gain)
+
+    def test_an_event_of_a_whole_device(self):
+        for device, gain in (1, 4), (2, 10):
+            p = self.begin(16)
+            p.wait_event(self.second, p.record_device(device))
+            p.launch(self.second, 10, self.near)
+            self.assert_gain(p, gain)
+
+    def test_a_whole_device_waits_for_an_event(self):
+        for device, gain in (0, 4), (2, 10):
+            p = self.begin(16)
+            p.device_waits(device, p.record(self.there))
+            p.launch(self.second, 10, self.near)
+            self.assert_gain(p, gain)
+
+
 class PartialTraces(ProgramCase):
     def altered(self, script):
         p = Program()

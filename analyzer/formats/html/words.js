@@ -55,6 +55,7 @@ const RELEASES = {
   'legacy-fence': cause => `${cause} ended, which the default stream’s fence made it wait for`,
   'event': cause => `${cause} ended, which completed an event that it waited for`,
   'graph': cause => `${cause} ended, which precedes it in its graph`,
+  'device-fence': cause => `${cause} ended, which a fence on the whole device made it wait for`,
   'value': cause => `${cause} ended, and a value that it waited for was written`,
   'join': cause => `${cause} ended, the last of the work that it had to follow`,
   'buffer': cause => `${cause} ended, which used the same buffer`,
