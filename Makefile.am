@@ -49,6 +49,7 @@ include tests/gate/local.mk
 include tests/gpu/local.mk
 include tests/html/local.mk
 include tests/import/local.mk
+include tests/launchers/local.mk
 include tests/scripts/local.mk
 include tests/tracer/local.mk
 include tests/python/local.mk

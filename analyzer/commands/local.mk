@@ -33,6 +33,7 @@ bin_cuwhy_SOURCES = \
 	analyzer/commands/options/shared_flags.c analyzer/commands/options/shared_flags.h \
 	analyzer/commands/report.c \
 	analyzer/commands/run.c \
+	analyzer/commands/summarize.c \
 	analyzer/commands/tracing/manifest.c analyzer/commands/tracing/manifest.h \
 	analyzer/commands/tracing/program.c analyzer/commands/tracing/program.h \
 	analyzer/commands/tracing/quiet_tracing.c analyzer/commands/tracing/quiet_tracing.h \

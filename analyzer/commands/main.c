@@ -19,7 +19,7 @@ static void print_overview(FILE *to)
           "Tells you why the streams of a CUDA program did not overlap.\n\nCommands:\n",
           to);
     for (const command *const *each = commands; *each; each++)
-        fprintf(to, "  %-10s%s\n", (*each)->name, (*each)->summary);
+        fprintf(to, "  %-11s%s\n", (*each)->name, (*each)->summary);
     fputs("\nOptions:\n"
           "  -h, --help     show this help; 'cuwhy COMMAND --help' shows a command's\n"
           "  -V, --version  show the version\n\n"

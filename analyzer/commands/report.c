@@ -48,8 +48,8 @@ const command report_command = {
     .operands = "TRACE...",
     .summary = "analyze traces or profiles",
     .description = "Shows how much GPU work overlapped, and which lines kept the rest apart.\n"
-                   "TRACE may also be a profile of Nsight Systems or PyTorch, or a folder of\n"
-                   "either. It needs no GPU, and its status is 0 whatever it finds.\n",
+                   "TRACE may also be a summary, a profile of Nsight Systems or PyTorch, or a\n"
+                   "folder of those. It needs no GPU, and its status is 0 whatever it finds.\n",
     .examples = "  cuwhy report cuwhy-app-4711.db\n"
                 "  cuwhy report traces/ --format json -o report.json\n"
                 "  cuwhy report app.db --format html -o report.html\n"

@@ -8,12 +8,13 @@
 #include "commands/tracing/tracer.h"
 #include "common/text.h"
 #include "cuwhy/settings.h"
+#include "result/summary/save.h"
 
 #include <stdio.h>
 #include <string.h>
 
 static bool no_report, always_report, no_trace;
-static const char *fix_path;
+static const char *fix_path, *summary_folder;
 
 static const option_row own_options[] = {
     {.name = "no-report",
@@ -24,6 +25,12 @@ static const option_row own_options[] = {
      .help = "report even as one rank of several",
      .take = option_take_flag,
      .target = &always_report},
+    {.name = "summary",
+     .argument = "FOLDER",
+     .help = "write each trace's summary there, and no report;\n"
+             "without -o, the traces stay in TMPDIR or /tmp",
+     .take = option_take_text,
+     .target = &summary_folder},
     {.name = "apply",
      .argument = "FILE",
      .help = "run with the fixes that 'cuwhy try --save' wrote",
@@ -61,8 +68,25 @@ static void avoid_read_only_directory(void)
     setenv(SETTING_OUTPUT, spare, 1);
 }
 
+/* It is tried now, since to learn of a mistake after the job would cost the job. */
+static bool prepare_summary_folder(void)
+{
+    int error = make_folders(summary_folder);
+    error = error ? error : try_writing_in(summary_folder);
+    if (error)
+        complain("cannot write summaries in %s: %s", summary_folder, strerror(error));
+    char *escaped = escape_output_name(spare_trace_folder());
+    char *on_this_node = format_string("%s/", escaped);
+    setenv(SETTING_OUTPUT, on_this_node, 0);
+    free(on_this_node);
+    free(escaped);
+    return !error;
+}
+
 static bool prepare_output(void)
 {
+    if (summary_folder && !prepare_summary_folder())
+        return false;
     avoid_read_only_directory();
     anchor_output_name();
     char *folder = existing_trace_folder();
@@ -113,6 +137,8 @@ static const char *why_no_trace(const trace_list *traces)
 
 static void sum_up_rank(const trace_list *traces)
 {
+    if (process_rank() >= TALKING_RANKS && !traces->failed)
+        return;
     if (!traces->paths.count) {
         complain("rank %ld: no trace, since %s", process_rank(), why_no_trace(traces));
         return;
@@ -134,8 +160,27 @@ static bool may_span_nodes(const char *program)
            (first_count_among(nodes) > 1 && (!strcmp(name, "mpirun") || !strcmp(name, "mpiexec")));
 }
 
+/* One rank speaks for all, since they would say the same. */
+static void summarize(const trace_list *traces, const report_options *options)
+{
+    source_list sources = sources_find(traces->paths.items, traces->paths.count);
+    size_t saved = summaries_save_in(summary_folder, &sources, &options->analysis);
+    if (saved < sources.count)
+        complain("the trace stays at %s; 'cuwhy summarize' can try again", traces->paths.items[0]);
+    else if (process_rank() <= 0)
+        complain("summaries are in %s, and traces such as %s stay where they are; for all "
+                 "processes, run 'cuwhy report %s'",
+                 summary_folder, traces->paths.items[0], summary_folder);
+    sources_free(&sources);
+}
+
 static void report_on(trace_list *traces, const report_options *options, const char *program)
 {
+    if (summary_folder && traces->paths.count) {
+        summarize(traces, options);
+        if (!always_report)
+            return;
+    }
     if (!always_report && is_one_rank_of_several()) {
         sum_up_rank(traces);
         return;
@@ -162,12 +207,16 @@ static void report_on(trace_list *traces, const report_options *options, const c
     free(report);
 }
 
-static bool is_usable(size_t count)
+static bool is_usable(char **program, size_t count)
 {
     if (!count)
         complain("run needs a command to run; see 'cuwhy run --help'");
     else if (no_trace && !fix_path)
         complain("--no-trace needs --apply FILE");
+    else if (summary_folder && (no_trace || !*summary_folder))
+        complain("--summary needs a folder, and cannot go with --no-trace");
+    else if (summary_folder && may_span_nodes(program[0]))
+        complain("--summary must run on each node, so put 'cuwhy run' after %s", program[0]);
     else if (fix_path && setting_is_on(SETTING_WATCH_HOST))
         complain("--apply cannot go with --watch-host, since both protect the program's pages");
     else
@@ -177,7 +226,7 @@ static bool is_usable(size_t count)
 
 static int execute(char **program, size_t count)
 {
-    if (!is_usable(count))
+    if (!is_usable(program, count))
         return STATUS_BAD_INPUT;
     const report_options *options = chosen_report_options();
     char *scratch = prepare_environment(options);
@@ -208,7 +257,8 @@ const command run_command = {
     .examples = "  cuwhy run ./app --size 4096\n"
                 "  cuwhy run --delay 30s --duration 2s -- python train.py\n"
                 "  cuwhy run --apply app.fixes --no-trace ./app\n"
-                "  mpirun -n 4 cuwhy run -o 'traces/%h-%p.db' ./solver\n",
+                "  mpirun -n 4 cuwhy run -o 'traces/%h-%p.db' ./solver\n"
+                "  srun cuwhy run --summary summaries python train.py\n",
     .options = {tracer_flags, watch_flags, window_flags, report_flags, own_options},
     .runs_a_program = true,
     .execute = execute,

@@ -5,6 +5,7 @@
 #include "base/thread_pool.h"
 #include "result/describe.h"
 #include "result/merge.h"
+#include "result/summary/summary.h"
 #include "result/text.h"
 
 #include <sys/stat.h>
@@ -32,6 +33,8 @@ static char *analyse_file(process_result *process, const trace_source *source, s
     *process = (process_result){0};
     if (source->problem)
         return copy_string(source->problem);
+    if (source->is_summary)
+        return summary_read(process, source->trace, index, request->options);
     trace t;
     char *problem = trace_load(&t, source->trace);
     if (problem)
@@ -70,7 +73,7 @@ static void analyse_in_batch(void *shared, size_t index)
         analyse_file(&b->processes[index], &b->sources->items[index], index, b->request);
 }
 
-static size_t traces_that_fit_in_memory(const source_list *sources)
+size_t traces_that_fit_in_memory(const source_list *sources)
 {
     double largest = 1;
     EACH (source, *sources) {

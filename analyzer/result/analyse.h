@@ -17,11 +17,14 @@ typedef struct {
     const analysis_options *options;
     /* Streams take a pass over all calls and a picture may take a replay, so both are optional. */
     bool with_streams, with_pictures;
-    /* Optional. analyse_run may call it from several threads at once. The live process's index is
-     * that of its source. */
+    /* Optional. It is not called for a summary. analyse_run may call it from several threads at
+     * once. The live process's index is that of its source. */
     void (*visit)(void *context, const live_process *live);
     void *context;
 } result_request;
+
+/* How many of them may be analysed at once. */
+size_t traces_that_fit_in_memory(const source_list *sources);
 
 /* Each of these complains before it returns false. */
 

@@ -24,6 +24,15 @@ analyzer_libanalyzer_a_SOURCES += \
 	analyzer/result/site.c analyzer/result/site.h \
 	analyzer/result/steps.c \
 	analyzer/result/streams.c \
+	analyzer/result/summary/choices.c analyzer/result/summary/choices.h \
+	analyzer/result/summary/consistency.c analyzer/result/summary/consistency.h \
+	analyzer/result/summary/fields.c analyzer/result/summary/fields.h \
+	analyzer/result/summary/fields.def \
+	analyzer/result/summary/read.c \
+	analyzer/result/summary/save.c analyzer/result/summary/save.h \
+	analyzer/result/summary/summary.h \
+	analyzer/result/summary/tables.c analyzer/result/summary/tables.h \
+	analyzer/result/summary/write.c \
 	analyzer/result/text.c analyzer/result/text.h \
 	analyzer/result/top_kernels.c \
 	analyzer/result/trials.c analyzer/result/trials.h \

@@ -9,15 +9,47 @@ static bool is_same_process(const process_result *a, const process_result *b)
            (a->host && b->host ? !strcmp(a->host, b->host) : a->host == b->host);
 }
 
-static bool share_a_gpu(const process_result *a, const process_result *b)
+static bool ran_together(const process_result *a, const process_result *b)
 {
-    if (a->from_ns >= b->to_ns || b->from_ns >= a->to_ns || is_same_process(a, b))
-        return false;
-    EACH (mine, a->devices)
-        EACH (theirs, b->devices)
-            if (mine->uuid && theirs->uuid && !strcmp(mine->uuid, theirs->uuid))
-                return true;
-    return false;
+    return a->from_ns < b->to_ns && b->from_ns < a->to_ns && !is_same_process(a, b);
+}
+
+typedef struct {
+    const char *uuid;
+    uint32_t process;
+} gpu_use;
+
+static int by_gpu(const void *left, const void *right)
+{
+    return strcmp(((const gpu_use *)left)->uuid, ((const gpu_use *)right)->uuid);
+}
+
+/* By process: those that shared a GPU with it, once for each GPU. Sorting the uses spares comparing
+ * each process with the thousands on other GPUs. */
+static index_list *find_sharers(const process_result *processes, size_t count)
+{
+    VECTOR(gpu_use) uses = {0};
+    for (uint32_t index = 0; index < count; index++)
+        EACH (on, processes[index].devices)
+            if (on->uuid)
+                PUSH(uses, (gpu_use){on->uuid, index});
+    SORT(uses, by_gpu);
+    index_list *sharers = NEW_ARRAY(index_list, count);
+    EACH (use, uses) {
+        for (const gpu_use *next = use + 1; next <= &LAST(uses) && !by_gpu(use, next); next++) {
+            if (!ran_together(&processes[use->process], &processes[next->process]))
+                continue;
+            PUSH(sharers[use->process], next->process);
+            PUSH(sharers[next->process], use->process);
+        }
+    }
+    free(uses.items);
+    return sharers;
+}
+
+static int by_index(const void *left, const void *right)
+{
+    return COMPARE(*(const uint32_t *)left, *(const uint32_t *)right);
 }
 
 static void add_caveat(process_result *process)
@@ -38,13 +70,17 @@ static void add_caveat(process_result *process)
 
 void shared_gpu_note(process_result *processes, size_t count)
 {
-    for (process_result *process = processes; process < processes + count; process++) {
+    index_list *sharers = find_sharers(processes, count);
+    for (size_t i = 0; i < count; i++) {
+        SORT(sharers[i], by_index);
         VECTOR(int64_t) others = {0};
-        for (const process_result *other = processes; other < processes + count; other++)
-            if (share_a_gpu(process, other))
-                PUSH(others, other->pid);
-        KEEP_LIST(&process->memory, process->shared_gpu_with, others);
+        EACH (other, sharers[i])
+            if (other == sharers[i].items || *other != other[-1])
+                PUSH(others, processes[*other].pid);
+        KEEP_LIST(&processes[i].memory, processes[i].shared_gpu_with, others);
         if (others.count)
-            add_caveat(process);
+            add_caveat(&processes[i]);
+        free(sharers[i].items);
     }
+    free(sharers);
 }

@@ -7,8 +7,15 @@
 #include <sqlite3.h>
 #include <stdbool.h>
 
+enum { SUMMARY_APPLICATION_ID = 0x43555753 /* "CUWS" */, SUMMARY_FORMAT_VERSION = 1 };
+#define SUMMARY_SUFFIX ".summary"
+/* SQLite's file system for summaries, which are written once and may lie where there are no locks.
+ */
+#define WITHOUT_LOCKS "unix-none"
+
 typedef enum {
     FILE_TRACE,
+    FILE_SUMMARY,
     FILE_UNREADABLE, /* missing, forbidden, empty or cut short, so it may have been a trace */
     FILE_OTHER
 } file_kind;
@@ -31,6 +38,9 @@ char *read_meta_text(const char *path, const char *key);
  * seen at a single moment. One whose writer was killed is seen as of its last commit. No file is
  * changed. The caller closes *database in either case. */
 char *open_trace(const char *path, sqlite3 **database);
+
+/* The same for a summary. */
+char *open_summary(const char *path, sqlite3 **database);
 
 char *database_problem(sqlite3 *database);
 

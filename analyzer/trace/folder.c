@@ -37,6 +37,8 @@ static entry_kind kind_of_entry(const char *path)
         return ENTRY_TRACE;
     if (is_named(path, ".*"))
         return ENTRY_OTHER;
+    if (kind == FILE_SUMMARY || (kind == FILE_UNREADABLE && is_named(path, "*" SUMMARY_SUFFIX)))
+        return ENTRY_TRACE;
     content found = content_of_file(path);
     if (is_profile(found) || is_named(path, "*.@(pt.trace.json?(.gz)|nsys-rep)"))
         return ENTRY_PROFILE;

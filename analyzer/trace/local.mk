@@ -4,6 +4,7 @@ analyzer_libanalyzer_a_SOURCES += \
 	analyzer/trace/file.c analyzer/trace/file.h \
 	analyzer/trace/folder.c analyzer/trace/folder.h \
 	analyzer/trace/glance.c analyzer/trace/glance.h \
+	analyzer/trace/identity.c analyzer/trace/identity.h \
 	analyzer/trace/import/api_names.c analyzer/trace/import/api_names.h \
 	analyzer/trace/import/calls.c analyzer/trace/import/calls.h \
 	analyzer/trace/import/draft.c analyzer/trace/import/draft.h \

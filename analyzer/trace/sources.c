@@ -7,6 +7,7 @@
 #include "cuwhy/settings.h"
 #include "trace/file.h"
 #include "trace/folder.h"
+#include "trace/identity.h"
 #include "trace/import/recognise.h"
 
 #include <errno.h>
@@ -28,6 +29,7 @@ static void add_file(source_list *sources, const char *path, bool with_traces)
     bool imports = !with_traces || is_for_importer(path);
     PUSH(*sources, (trace_source){.path = copy_string(path),
                                   .trace = imports ? NULL : copy_string(path),
+                                  .is_summary = !imports && kind_of_file(path) == FILE_SUMMARY,
                                   .is_profile = imports});
 }
 
@@ -173,6 +175,29 @@ static void drop_repetitions(source_list *sources)
     free(identities);
 }
 
+/* The trace is preferred, since it can answer every question and may have grown since. */
+static void drop_needless_summaries(source_list *sources)
+{
+    bool any_summary = false;
+    EACH (source, *sources)
+        any_summary |= source->is_summary;
+    map seen = {0};
+    EACH (source, *sources)
+        if (any_summary && !source->is_summary && source->trace)
+            map_put(&seen, identity_of_process(source), true);
+    size_t kept = 0;
+    EACH (source, *sources) {
+        uint64_t process = source->is_summary ? identity_of_process(source) : 0;
+        if (process && map_get(&seen, process))
+            free_source(source);
+        else
+            sources->items[kept++] = *source;
+        map_put(&seen, process, true);
+    }
+    sources->count = kept;
+    map_free(&seen);
+}
+
 static source_list gather(char *const *paths, size_t count, const char *folder, bool with_traces)
 {
     prepare_sqlite();
@@ -191,6 +216,7 @@ static source_list gather(char *const *paths, size_t count, const char *folder, 
         sources = import_all(sources, folder);
         drop_repetitions(&sources);
     }
+    drop_needless_summaries(&sources);
     show_step(NULL);
     return sources;
 }

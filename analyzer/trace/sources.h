@@ -13,6 +13,7 @@ typedef struct {
     char *trace;   /* the file to load; NULL if there is a problem */
     char *problem; /* why there is nothing to load */
     bool is_empty_folder;
+    bool is_summary; /* the file to load is one, and not a trace */
     bool is_profile;
     imported_trace imported; /* if it is a profile */
 } trace_source;
@@ -20,8 +21,8 @@ typedef struct {
 typedef VECTOR(trace_source) source_list;
 
 /* In the order given, with what a folder holds in place of the folder. Profiles are imported into
- * temporary files. A process that is there in several forms, such as a profile and its import,
- * counts once. */
+ * temporary files. A process that is there in several forms, such as a profile and its import or a
+ * trace and its summary, counts once. */
 source_list sources_find(char *const *paths, size_t count);
 
 /* The same for profiles alone, with the temporary files inside `folder`. */

@@ -104,6 +104,9 @@ static inline long first_count_among(const char *const *variables)
     return -1;
 }
 
+/* Later ranks keep quiet unless something fails, so that a large job cannot flood a terminal. */
+enum { TALKING_RANKS = 8 };
+
 /* This process's rank, or -1. Inner launchers come first, since torchrun may run under srun. */
 static inline long process_rank(void)
 {

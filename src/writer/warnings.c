@@ -22,7 +22,9 @@ typedef struct {
 
 void warnings_open(warning_table *warnings)
 {
-    *warnings = (warning_table){.enabled = !setting_is_off(SETTING_WARNINGS)};
+    *warnings = (warning_table){.enabled = process_rank() < TALKING_RANKS
+                                               ? !setting_is_off(SETTING_WARNINGS)
+                                               : setting_is_on(SETTING_WARNINGS)};
     border_from_environment(&warnings->border);
 }
 

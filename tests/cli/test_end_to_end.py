@@ -104,6 +104,32 @@ class EndToEnd(CliTest):
             self.assertEqual(said, f"cuwhy: rank {rank}: wrote {self.scratch}/t.db; "
                                    f"for all ranks, run 'cuwhy report {self.scratch}/'\n")
 
+    def test_later_ranks_print_nothing(self):
+        for program in CUDA_PROGRAM, ["true"]:
+            for rank, lines in (7, 1), (8, 0):
+                said = self.cuwhy("run", "-o", "t.db", *program, env={"RANK": str(rank)}).stderr
+                self.assertEqual(said.count("\n"), lines, said)
+
+    def test_a_summary_keeps_the_options_the_status_and_the_trace(self):
+        result = self.cuwhy("run", "--summary", "a/b", "--to", "1000s", "sh", "-c", '"$@"; exit 3',
+                            "sh", *CUDA_PROGRAM)
+        self.assertEqual((result.returncode, result.stderr.count("\n")), (3, 1), result.stderr)
+        [trace] = self.temporary.iterdir()
+        self.assertEqual(self.cuwhy("report", "a/b").stdout,
+                         self.cuwhy("report", "--to", "1000s", trace).stdout)
+        self.assertIn("Looking at", self.cuwhy("report", "a/b").stdout)
+
+    def test_a_folder_for_summaries_is_tried_before_the_program_runs(self):
+        self.assert_refused(self.cuwhy("run", "--summary", "/proc/x", "echo", "ran"),
+                            "cannot write summaries in /proc/x")
+
+    def test_a_summary_that_fails_names_the_trace_on_any_rank(self):
+        result = self.cuwhy("run", "--summary", "out", "-o", "t.db", "sh", "-c", 'rmdir out; "$@"',
+                            "sh", *CUDA_PROGRAM, env={"RANK": "99"})
+        self.assertEqual(result.returncode, 0)
+        self.assertRegex(result.stderr, r"cannot write out/.*\n.*stays at .*/t\.db")
+        self.assertEqual(self.cuwhy("summarize", "t.db").returncode, 0)
+
     def test_a_lone_rank_or_a_batch_script_reports_and_any_rank_can(self):
         for options, variables in [([], {"RANK": "0", "WORLD_SIZE": "1"}),
                                    ([], {"SLURM_PROCID": "0", "SLURM_NTASKS": "8"}),

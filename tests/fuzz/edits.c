@@ -63,12 +63,12 @@ static int take_count(void *table, int count, char **values, char **names)
 static size_t list_tables(seed *s, const char *path)
 {
     sqlite3 *database = open_copy(s, path);
-    require(
-        !sqlite3_exec(database,
-                      "SELECT t.name, c.name, t.sql LIKE '%WITHOUT ROWID' FROM sqlite_master t, "
-                      "pragma_table_info(t.name) c WHERE t.type = 'table' ORDER BY 1, c.cid",
-                      take_column, s, NULL),
-        "a seed's tables can be listed");
+    require(!sqlite3_exec(database,
+                          "SELECT '[' || t.name || ']', c.name, t.sql LIKE '%WITHOUT ROWID' "
+                          "FROM sqlite_master t, "
+                          "pragma_table_info(t.name) c WHERE t.type = 'table' ORDER BY 1, c.cid",
+                          take_column, s, NULL),
+            "a seed's tables can be listed");
     size_t rows = 0;
     EACH (table, s->tables) {
         char *sql = format_string("SELECT count(*) FROM %s", table->name);
@@ -102,7 +102,7 @@ static void free_seed(seed *s)
 static void read_seeds(const char *pattern, const char *path)
 {
     enum { WRITE_VERSION_AT = 18, READ_VERSION_AT = 19 };
-    char *whole = format_string("%s/%s", SOURCE_FOLDER, pattern);
+    char *whole = format_string("%s%s", *pattern == '/' ? "" : SOURCE_FOLDER "/", pattern);
     glob_t found;
     require(!glob(whole, 0, NULL, &found), "there are seeds");
     for (size_t i = 0; i < found.gl_pathc; i++) {
@@ -204,6 +204,13 @@ static char *take_rows(fuzz_input *in, const seed_table *table)
                          table->name, form % 4 == 2 ? step + 1 : 1, row);
 }
 
+/* A trace's is called id, and a summary's _row. */
+static bool is_row_id(const seed_table *table, char *const *column)
+{
+    return column == table->columns.items &&
+           (!strcmp(*column, "[id]") || !strcmp(*column, "[_row]"));
+}
+
 /* New rows have the value in one column, and the next ids. Those of an empty table are all 1. */
 static char *insertion(const seed_table *table, const char *column, const char *value,
                        const char *rows)
@@ -214,7 +221,7 @@ static char *insertion(const seed_table *table, const char *column, const char *
     fprintf(out, "INSERT OR IGNORE INTO %s SELECT ", table->name);
     EACH (each, table->columns)
         fprintf(out, "%s%s", each == table->columns.items ? "" : ", ",
-                !strcmp(*each, "[id]") ? "NULL"
+                is_row_id(table, each) ? "NULL"
                 : !table->rows         ? "1"
                 : *each == column      ? value
                                        : *each);

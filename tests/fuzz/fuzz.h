@@ -37,8 +37,8 @@ static inline void require(bool holds, const char *property)
 char *scratch_path(const char *name);
 void write_bytes(const char *path, const void *bytes, size_t size);
 
-/* Writes one of the databases that fit the glob, changed as the rest of the input says. The glob
- * begins at the top of the source tree, and must be the same in every call. */
+/* Writes one of the databases that fit the glob, changed as the rest of the input says. A relative
+ * glob begins at the top of the source tree, and must be the same in every call. */
 void write_edited_seed(const char *path, const char *glob, fuzz_input *in);
 
 /* Reports on the trace or exports it, in the form and with the options that `choices` picks.

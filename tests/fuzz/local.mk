@@ -1,5 +1,6 @@
 # scripts/fuzz sets FUZZ_ENGINE. Without it the targets only replay the inputs that they are given.
-fuzz_targets = tests/fuzz/baseline tests/fuzz/nsys tests/fuzz/pytorch tests/fuzz/trace
+fuzz_targets = tests/fuzz/baseline tests/fuzz/nsys tests/fuzz/pytorch tests/fuzz/summary \
+	tests/fuzz/trace
 check_PROGRAMS += $(fuzz_targets)
 TESTS += tests/fuzz/test_seeds.py
 EXTRA_DIST += scripts/fuzz tests/fuzz/seeds.py tests/fuzz/test_seeds.py
@@ -18,4 +19,6 @@ tests_fuzz_baseline_CPPFLAGS = $(analyzer_libanalyzer_a_CPPFLAGS)
 tests_fuzz_baseline_LDADD = $(fuzz_libraries)
 tests_fuzz_nsys_LDADD = $(fuzz_libraries)
 tests_fuzz_pytorch_LDADD = $(fuzz_libraries)
+tests_fuzz_summary_CPPFLAGS = $(tests_fuzz_libfuzz_a_CPPFLAGS)
+tests_fuzz_summary_LDADD = $(fuzz_libraries)
 tests_fuzz_trace_LDADD = $(fuzz_libraries)

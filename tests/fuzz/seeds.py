@@ -43,7 +43,8 @@ def baselines():
            b"*-copy\tlibrary=torch api=cuda[A-Z]*\n* module=lib\\*.so.1 count=10")
 
 
-SEEDS = dict(trace=edit_lists(160), nsys=edit_lists(12), pytorch=profiles(), baseline=baselines())
+SEEDS = dict(trace=edit_lists(160), nsys=edit_lists(12), pytorch=profiles(), baseline=baselines(),
+             summary=edit_lists(30))
 
 if __name__ == "__main__":
     target, folder = sys.argv[1:]

@@ -67,6 +67,15 @@ class Page(ViewerTest):
         self.assertIn("<b>.db: the file is empty", self.browser.text("verdict"))
         self.assertTrue(self.browser.value("Boolean(page.marks && page.report.findings[0]._stack)"))
 
+    def test_a_summary_has_findings_and_no_timeline(self):
+        self.cuwhy("summarize", fixture("blocking-copy-broken"), "-o", self.scratch / "a.summary")
+        page = self.open(self.scratch / "a.summary")
+        self.assertIn("a summary, which has no timeline", page.text("verdict"))
+        self.assertIn("cudaMemcpy", page.text("detail"))
+        self.assertTrue(page.value("document.getElementById('timeline').hidden"))
+        for key in "jkwsad0p":
+            page.press(key)
+
     def test_verdict_finding_source_and_stack(self):
         source = self.scratch / "app.cu"
         top = self.findings(fixture("blocking-copy-broken"))[0]

@@ -32,6 +32,11 @@ class Warnings(TracerTest):
         for scenario in "pipeline", "threads":
             self.assertEqual(self.record(scenario).stderr, "")
 
+    def test_only_the_first_ranks_warn_unless_asked(self):
+        self.assertIn("pageable", self.record("two-sites", RANK=7).stderr)
+        self.assertEqual(self.record("two-sites", RANK=8).stderr, "")
+        self.assertIn("pageable", self.record("two-sites", RANK=8, CUWHY_WARNINGS="on").stderr)
+
     def test_switched_off(self):
         run = self.record("two-sites", CUWHY_WARNINGS=0)
         self.assertEqual(run.stderr, "")

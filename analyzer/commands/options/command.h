@@ -10,6 +10,7 @@
     X(run) \
     X(try) \
     X(report) \
+    X(summarize) \
     X(export) \
     X(check) \
     X(diff) \

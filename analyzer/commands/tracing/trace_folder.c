@@ -7,6 +7,7 @@
 
 #include <errno.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 static char *name_for(const char *program, int pid)
@@ -71,6 +72,20 @@ char *existing_trace_folder(void)
         slash[slash == folder] = '\0';
     }
     return folder;
+}
+
+int make_folders(const char *folder)
+{
+    char *path = format_string("%s/", folder);
+    int error = 0;
+    for (char *slash = path; !error && (slash = strchr(slash + 1, '/'));) {
+        *slash = '\0';
+        /* Other ranks may be creating it too. */
+        error = access(path, F_OK) && mkdir(path, ACCESSPERMS) && errno != EEXIST ? errno : 0;
+        *slash = '/';
+    }
+    free(path);
+    return error;
 }
 
 /* access() is not enough: it lets root into /proc, and knows nothing of quotas. */

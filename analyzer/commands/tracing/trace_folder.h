@@ -16,6 +16,9 @@ char *trace_folder(void);
 /* The same, or if a writer has yet to create it, its nearest parent that exists. */
 char *existing_trace_folder(void);
 
+/* Creates it and its parents, unless they exist. Returns 0 or an errno. */
+int make_folders(const char *folder);
+
 /* Tries to create a file there. Returns 0 or an errno. */
 int try_writing_in(const char *folder);
 

@@ -49,8 +49,9 @@ class Page {
       byId('subject').textContent = `${name} · ${counted(process.calls, 'call')} · ${process.path}`;
       byId('verdict').replaceChildren(...verdictPanel(this.report, process));
       if (!this.scene && process.calls) {
-        byId('verdict').append(element('p', 'caveat',
-          'There is no room for a timeline. Report on fewer traces at a time to get one.'));
+        byId('verdict').append(element('p', 'caveat', process._from_summary
+          ? `This comes from a summary, which has no timeline. Report on ${process.path} to get one.`
+          : 'There is no room for a timeline. Report on fewer traces at a time to get one.'));
       }
     }
     this.showFinding();

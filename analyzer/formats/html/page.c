@@ -34,7 +34,7 @@ static const char data_mark[] = "<!-- data -->";
 
 typedef struct {
     char *scene;     /* NULL if there was no room for one */
-    json_t **stacks; /* by finding; NULL for those that are not featured */
+    json_t **stacks; /* by finding; NULL for those that are not featured. A summary has none */
     size_t findings;
 } page_process;
 
@@ -119,6 +119,11 @@ static json_t *json_of_source(const run_result *run, const finding_result *f)
     return lines;
 }
 
+static json_t *stack_of(const page_process *gathered, const finding_result *f)
+{
+    return gathered->stacks ? gathered->stacks[f->index] : NULL;
+}
+
 static json_t *page_finding(const html_page *page, const run_result *run, const finding_result *f)
 {
     json_t *object = json_of_finding(run, f);
@@ -136,7 +141,7 @@ static json_t *page_finding(const html_page *page, const run_result *run, const 
     if (f->stream)
         json_put_text(object, "_stream", f->stream);
     json_put_number(object, "_process", (int64_t)f->process);
-    json_t *stack = gathered_for(page, run, f->process)->stacks[f->index];
+    json_t *stack = stack_of(gathered_for(page, run, f->process), f);
     if (stack)
         json_put(object, "_stack", json_incref(stack));
     json_put(object, "_source", json_of_source(run, f));
@@ -180,7 +185,7 @@ static json_t *json_of_new_ids(const html_page *page, const run_result *run, siz
     json_t *new_ids = json_object();
     EACH (own, process->findings) {
         const char *id = run->findings.items[process->in_run.items[own->index]].id;
-        bool is_featured = gathered_for(page, run, index)->stacks[own->index] != NULL;
+        bool is_featured = stack_of(gathered_for(page, run, index), own) != NULL;
         if (is_featured && strcmp(id, own->id) != 0)
             json_put_text(new_ids, own->id, id);
     }
@@ -194,6 +199,7 @@ static json_t *page_trace(const html_page *page, const run_result *run, size_t i
     json_put_text(object, "_poor_fit", poor_fit_phrase(process).text);
     json_put_text(object, "_steps", process->steps.count ? steps_phrase(process).text : NULL);
     json_put_number(object, "_kernel_ns", process->kernel_time);
+    json_put_flag(object, "_from_summary", !gathered_for(page, run, index)->stacks);
     json_put(object, "_new_ids", json_of_new_ids(page, run, index));
     return object;
 }

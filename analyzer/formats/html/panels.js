@@ -20,7 +20,7 @@
  *   steps: ?Steps, _steps: ?string, gpu_bound: boolean, _poor_fit: string, _kernel_ns: number,
  *   kernels: ?number, copies: ?number, dropped_records: number,
  *   top_kernels: {name: string, site: ?Site, count: number, total_ns: number}[],
- *   caveats: string[], devices: Device[], _new_ids: Record<string, string>,
+ *   caveats: string[], devices: Device[], _new_ids: Record<string, string>, _from_summary: boolean,
  *   failed_calls: {api: string, result: number, name: ?string, count: number, site: Site}[]}} Process
  * @typedef {{traces: Process[], processes: number, findings: Finding[], hidden: number,
  *   crowded_out: number, omitted: number, significant_percent: number,
