@@ -234,6 +234,8 @@ static int execute(char **program, size_t count)
         return STATUS_BAD_INPUT;
 
     program_end end = program_run(program);
+    if (summary_folder)
+        program_outlast_termination();
     trace_list traces = no_trace ? (trace_list){.finished = true} : manifest_await_traces(scratch);
     /* Processes that live on may still preload through the folder. */
     if (traces.finished)

@@ -119,6 +119,13 @@ class EndToEnd(CliTest):
                          self.cuwhy("report", "--to", "1000s", trace).stdout)
         self.assertIn("Looking at", self.cuwhy("report", "a/b").stdout)
 
+    def test_sigterm_after_the_program_s_end_does_not_cost_the_summary(self):
+        script = ('"$@"; { while kill -0 $$; do :; done; while kill $PPID; do :; done; } '
+                  ">/dev/null 2>&1 &")
+        result = self.cuwhy("run", "--summary", "out", "sh", "-c", script, "sh", *CUDA_PROGRAM)
+        self.assertEqual(result.returncode, 0, result.stderr)
+        self.assertEqual(self.cuwhy("report", "out").returncode, 0)
+
     def test_a_folder_for_summaries_is_tried_before_the_program_runs(self):
         self.assert_refused(self.cuwhy("run", "--summary", "/proc/x", "echo", "ran"),
                             "cannot write summaries in /proc/x")

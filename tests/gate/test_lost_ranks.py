@@ -130,5 +130,16 @@ class UnreadableRanks(GateTest):
         self.assertRegex(result.stderr, r"(?s)rank0\.db.*rank1\.db")
 
 
+class ManyRanks(GateTest):
+    def test_only_the_first_incomplete_traces_are_named(self):
+        for rank in range(12):
+            path = self.edited("good-pipeline-fixed", "UPDATE meta SET value = 'died' "
+                               "WHERE key = 'state'", to=f"job/{rank}.db")
+        result = subprocess.run([harness.CUWHY, "check", path.parent], capture_output=True,
+                                text=True)
+        self.assertEqual((result.returncode, result.stdout.count(".db is incomplete")), (1, 8))
+        self.assertIn("12 traces in all are incomplete", result.stdout)
+
+
 if __name__ == "__main__":
     harness.main()

@@ -8,6 +8,9 @@
 #include <string.h>
 #include <unistd.h>
 
+/* What is wrong with one rank of a job is often wrong with a thousand. */
+enum { MOST_NAMED_TRACES = 8 };
+
 static void note(gate *g, bool allowed, const char *option, char *reason)
 {
     if (allowed) {
@@ -41,13 +44,25 @@ static const char *why_incomplete(const process_result *process)
     return NULL;
 }
 
-static void check_coverage(gate *g, const process_result *process)
+static void check_coverage(gate *g)
 {
-    const char *reason = why_incomplete(process);
-    if (reason)
-        gate_note_incomplete(g, format_string("%s is incomplete: %s", process->path, reason));
-    else if (process->has_windows)
-        PUSH(g->remarks, format_string("%s covers only a chosen part of its run", process->path));
+    size_t incomplete = 0, partial = 0;
+    EACH (file, g->run.unreadable)
+        if (++incomplete <= MOST_NAMED_TRACES)
+            gate_note_incomplete(g, format_string("%s is left out: %s", file->path, file->problem));
+    EACH (process, g->run.processes) {
+        const char *reason = why_incomplete(process);
+        if (reason && ++incomplete <= MOST_NAMED_TRACES)
+            gate_note_incomplete(g, format_string("%s is incomplete: %s", process->path, reason));
+        else if (!reason && process->has_windows && ++partial <= MOST_NAMED_TRACES)
+            PUSH(g->remarks,
+                 format_string("%s covers only a chosen part of its run", process->path));
+    }
+    if (incomplete > MOST_NAMED_TRACES)
+        gate_note_incomplete(
+            g, format_string("%zu traces in all are incomplete or left out", incomplete));
+    if (partial > MOST_NAMED_TRACES)
+        PUSH(g->remarks, format_string("%zu traces in all cover only a chosen part", partial));
 }
 
 static bool did_cuda_work(const process_result *process)
@@ -106,13 +121,10 @@ bool gate_gather(gate *g, char *const *paths, size_t count, const analysis_optio
     source_list sources = sources_find(paths, count);
     drop_empty_folders(g, &sources);
     bool readable = analyse_run(&g->run, &sources, &(result_request){.options = options});
-    EACH (file, g->run.unreadable)
-        gate_note_incomplete(g, format_string("%s is left out: %s", file->path, file->problem));
+    check_coverage(g);
     bool worked = false;
-    EACH (process, g->run.processes) {
-        check_coverage(g, process);
+    EACH (process, g->run.processes)
         worked |= did_cuda_work(process);
-    }
     EACH (f, g->run.findings)
         add_finding(g, f);
     if (!worked && (sources.count || !count))

@@ -130,6 +130,12 @@ program_end program_run(char **argv)
     return end;
 }
 
+void program_outlast_termination(void)
+{
+    signal(SIGTERM, SIG_IGN);
+    sigdelset(&held, SIGTERM);
+}
+
 bool program_sleep_is_interrupted(long milliseconds)
 {
     struct timespec pause = {milliseconds / 1000, milliseconds % 1000 * 1000000};

@@ -26,6 +26,10 @@ void complain_cannot_run(const char *name, int error);
  * tidy up before program_release_signals. */
 program_end program_run(char **argv);
 
+/* After program_run: SIGTERM is ignored from now on. A scheduler sends it to each process of a job
+ * in turn, so it can reach cuwhy after it has ended the program. SIGKILL follows in any case. */
+void program_outlast_termination(void);
+
 /* While signals are held: sleeps, unless the user asks cuwhy to stop. */
 bool program_sleep_is_interrupted(long milliseconds);
 void program_release_signals(void);
