@@ -1,28 +1,26 @@
 #!/usr/bin/env python3
-"""Measures how `cuwhy report` scales, on a real launch storm repeated to a million and ten million.
+"""Measures how `cuwhy report` scales, on recordings whose main loops are repeated.
 
-It needs no GPU. CUWHY_BUILD names the build tree if it is not ./build. The status is 1 if a target
-is missed or a report fails.
+It needs no GPU, and 8 GB in the temporary folder for the training loop. CUWHY_BUILD names the build
+tree if it is not ./build. The status is 1 if a target is missed or a report fails.
 """
 
 import argparse
 import os
-import shutil
-import sqlite3
 import subprocess
 import sys
 import tempfile
-import time
-from contextlib import closing
+from functools import partial
 from pathlib import Path
-from typing import Tuple
+from typing import Callable, Dict, NamedTuple
 
-ROOT = Path(__file__).resolve().parent.parent
-RECORDING = ROOT / "tests" / "fixtures" / "launch-bound-broken.db"
-# Streams, and call sites.
-VARIANTS = {"plain": (1, 1), "streams": (1000, 1), "sites": (1, 10000), "both": (1000, 10000)}
-MOST_TIMES_SLOWER = 12
-MOST_GIB = 4
+from repetition import FIXTURES, ROOT, TRAINING_STEP_CALLS, copy_of, jitter, make_training_trace
+
+SMALL_CALLS, LARGE_CALLS = 8_000_000, 100_000_000
+MOST_SMALL_SECONDS = 25
+MOST_GIB = 2
+# Time counts as linear while a call of the large trace costs at most this many of the small one's.
+MOST_COST_RATIO = 1.2
 FIRST_NEW_ID = 1000
 
 REPEAT = """
@@ -71,12 +69,9 @@ UPDATE meta SET value = value + {added} * {period} WHERE key = 'end_ns';
 """
 
 
-def make_trace(path: Path, launches: int, streams: int, sites: int) -> None:
-    """Repeats the recording's loop of launches, dealt out over streams with a buffer each."""
-    shutil.copyfile(RECORDING, path)
-    with closing(sqlite3.connect(path, isolation_level=None)) as database:
-        database.executescript("PRAGMA journal_mode = OFF; PRAGMA synchronous = OFF;"
-                               "PRAGMA page_size = 4096; VACUUM")
+def make_storm(streams: int, sites: int, path: Path, launches: int) -> None:
+    """Repeats a recorded loop of launches, dealt out over streams with a buffer each."""
+    with copy_of(FIXTURES / "launch-bound-broken.db", path) as database:
         calls, first, last, stream, period = database.execute(
             "SELECT count(*), min(id), max(id), stream, max(end_ns) - min(start_ns) FROM calls "
             "GROUP BY stack ORDER BY 1 DESC").fetchone()
@@ -86,43 +81,68 @@ def make_trace(path: Path, launches: int, streams: int, sites: int) -> None:
             added=laps - 1, streams=streams, sites=sites, new=FIRST_NEW_ID))
 
 
-def report(cuwhy: Path, trace: Path, form: str) -> Tuple[float, float]:
-    """Returns the seconds and the peak GiB."""
-    began = time.monotonic()
+def make_training(path: Path, calls: int) -> None:
+    make_training_trace(path, jitter(calls // TRAINING_STEP_CALLS))
+
+
+SHAPES: Dict[str, Callable[[Path, int], None]] = {
+    "training": make_training,
+    "launches": partial(make_storm, 1, 1),
+    "streams": partial(make_storm, 1000, 1),
+    "sites": partial(make_storm, 1, 10000),
+    "both": partial(make_storm, 1000, 10000)}
+
+
+class Cost(NamedTuple):
+    seconds: float  # of processor time
+    gib: float
+
+
+def report(cuwhy: Path, trace: Path, form: str) -> Cost:
     with subprocess.Popen([cuwhy, "report", "--format", form, trace],
                           stdout=subprocess.DEVNULL) as process:
         _, status, usage = os.wait4(process.pid, 0)
     if status:
         sys.exit(f"cuwhy report failed on {trace.name}")
-    return time.monotonic() - began, usage.ru_maxrss / 2**20
+    return Cost(usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 2**20)
+
+
+def measure(cuwhy: Path, shape: str, form: str, with_large: bool) -> bool:
+    """Prints a line for each size, and returns whether the targets are met."""
+    with tempfile.TemporaryDirectory() as folder:
+        trace = Path(folder) / f"{shape}.db"
+        SHAPES[shape](trace, SMALL_CALLS)
+        least, small, most = sorted(report(cuwhy, trace, form) for _ in range(3))
+        met = small.seconds <= MOST_SMALL_SECONDS
+        print(f"{shape}: {SMALL_CALLS:,} calls in {small.seconds:.1f} s of CPU time "
+              f"({least.seconds:.1f} to {most.seconds:.1f}; at most {MOST_SMALL_SECONDS}) and "
+              f"{small.gib:.2f} GiB: {'met' if met else 'MISSED'}", flush=True)
+        if not with_large:
+            return met
+        SHAPES[shape](trace, LARGE_CALLS)
+        large = report(cuwhy, trace, form)
+    ratio = large.seconds / LARGE_CALLS / (small.seconds / SMALL_CALLS)
+    large_met = ratio <= MOST_COST_RATIO and large.gib < MOST_GIB
+    print(f"{shape}: {LARGE_CALLS:,} calls in {large.seconds:.1f} s ({ratio:.2f} times as much for "
+          f"each; at most {MOST_COST_RATIO}) and {large.gib:.2f} GiB (at most {MOST_GIB}): "
+          f"{'met' if large_met else 'MISSED'}", flush=True)
+    return met and large_met
 
 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("variants", nargs="*", help=f"of {', '.join(VARIANTS)}; all by default")
-    parser.add_argument("--launches", type=int, default=1_000_000, help="in the smaller trace")
+    parser.add_argument("shapes", nargs="*", help=f"of {', '.join(SHAPES)}; all by default")
+    parser.add_argument("--small", action="store_true", help="leave out the large training loop")
     parser.add_argument("--format", choices=("text", "json", "html"), default="text")
     arguments = parser.parse_args()
-    if set(arguments.variants) - set(VARIANTS) or arguments.launches < 1:
-        parser.error("unknown variant, or no launches")
+    if set(arguments.shapes) - set(SHAPES):
+        parser.error("unknown shape")
     cuwhy = Path(os.environ.get("CUWHY_BUILD", ROOT / "build")) / "bin" / "cuwhy"
     if not cuwhy.exists():
         parser.error(f"{cuwhy} has not been built")
-    missed = False
-    for name in arguments.variants or VARIANTS:
-        with tempfile.TemporaryDirectory() as folder:
-            trace = Path(folder) / f"{name}.db"
-            make_trace(trace, arguments.launches, *VARIANTS[name])
-            small, small_gib = sorted(report(cuwhy, trace, arguments.format) for _ in range(3))[1]
-            make_trace(trace, arguments.launches * 10, *VARIANTS[name])
-            large, large_gib = report(cuwhy, trace, arguments.format)
-        met = large <= small * MOST_TIMES_SLOWER and large_gib < MOST_GIB
-        missed |= not met
-        print(f"{name}: {arguments.launches:,} launches in {small:.2f} s and {small_gib:.2f} GiB; "
-              f"ten times as many in {large:.2f} s ({large / small:.1f} x, at most "
-              f"{MOST_TIMES_SLOWER}) and {large_gib:.2f} GiB ({large_gib / MOST_GIB:.2f} of "
-              f"{MOST_GIB}): {'met' if met else 'MISSED'}", flush=True)
-    return int(missed)
+    met = [measure(cuwhy, shape, arguments.format, shape == "training" and not arguments.small)
+           for shape in arguments.shapes or SHAPES]
+    return int(not all(met))
 
 
 if __name__ == "__main__":

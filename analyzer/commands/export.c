@@ -6,6 +6,7 @@
 #include "trace/file.h"
 #include "trace/import/recognise.h"
 
+#include <inttypes.h>
 #include <unistd.h>
 
 static const char *output_path;
@@ -49,6 +50,10 @@ static bool export_trace(perfetto_file *file, const trace_source *source, size_t
                               .context = file};
     process_result process;
     bool exported = analyse_process(&process, source, index, &request);
+    if (exported && process.analysed_calls < process.calls)
+        complain("%s: only %" PRId64 " of this long trace's %" PRId64 " calls are exported; choose "
+                 "a part with --from and --to, or raise --max-rows",
+                 source->path, process.analysed_calls, process.calls);
     arena_free(&process.memory);
     return exported;
 }
@@ -98,8 +103,8 @@ const command export_command = {
     .operands = "TRACE...",
     .summary = "convert traces for Perfetto",
     .description = "Writes threads, streams, arrows from calls to their GPU work, and findings as\n"
-                   "Chrome trace-event JSON, which Perfetto opens. All of the run is exported;\n"
-                   "the options only choose the findings.\n",
+                   "Chrome trace-event JSON, which Perfetto opens. All of the run is exported,\n"
+                   "unless it is abridged; the options choose the findings.\n",
     .examples = "  cuwhy export app.db -o app.json\n"
                 "  cuwhy export traces/ | gzip > ranks.json.gz\n",
     .options = {own_options, ANALYSIS_FLAGS},

@@ -194,6 +194,7 @@ static json_t *json_of_process(const process_result *process, size_t most_failur
     json_put_flag(object, "complete", process->complete);
     json_put_number(object, "dropped_records", process->dropped_records);
     json_put_number(object, "calls", process->calls);
+    json_put_number(object, "analysed_calls", process->analysed_calls);
     json_put_number(object, "kernels", process->kernels);
     json_put_number(object, "copies", process->copies);
     json_put_number(object, "span_ns", process->span);

@@ -76,7 +76,7 @@ bool clocks_precedes(const stream_clocks *o, uint32_t earlier)
 bool clocks_event_is_unrecorded(const stream_clocks *o, uint32_t event)
 {
     return !o->recorded[event] && !o->recorded_unseen[event] && !o->hidden_records &&
-           o->m->t->windows.count == 1;
+           o->m->t->windows.count == 1 && !may_be_recorded_in_a_gap(o->m->t, event, o->now);
 }
 
 static void merge(stream_clocks *o, vector_clock *into, const clock_entry *from, size_t count)

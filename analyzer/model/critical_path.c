@@ -12,7 +12,7 @@ typedef struct {
 static void spend(walk *w, nanos *on, nanos back_to)
 {
     back_to = MAX(back_to, w->m->span.start);
-    *on += MAX(0, w->now - back_to);
+    *on += MAX(0, counted_between(w->m->t, back_to, w->now));
     w->now = MIN(w->now, back_to);
 }
 
@@ -20,7 +20,7 @@ static void leave_operation(walk *w)
 {
     const operation *o = &w->m->t->ops.items[w->op];
     const op_timing *timed = &w->m->timing.ops[w->op];
-    w->path.operations++;
+    w->path.operations += op_weight(w->m->t, w->op);
     spend(w, &w->path.latency, end_of_op(w->m, w->op));
     spend(w,
           o->kind == OP_KERNEL          ? &w->path.kernels
@@ -28,7 +28,7 @@ static void leave_operation(walk *w)
                                         : &w->path.copies,
           o->start);
     spend(w, &w->path.latency, o->start - timed->lag);
-    w->path.edges[timed->release]++;
+    w->path.edges[timed->release] += op_weight(w->m->t, w->op);
     w->op = timed->cause;
     w->call = w->own_op_passed = timed->cause ? 0 : timed->through;
 }
@@ -44,7 +44,7 @@ static void leave_call(walk *w)
     if (hold && timed->waited > 0 && awaited &&
         (waits_before_its_job(hold) || w->own_op_passed != w->call)) {
         spend(w, &w->path.calls, end_of_op(m, awaited));
-        w->path.host_waits++;
+        w->path.host_waits += call_weight(m->t, w->call);
         w->op = awaited;
         w->call = 0;
     } else if (holder) {

@@ -21,6 +21,7 @@
 #include "model/thresholds.h"
 #include "model/timing.h"
 #include "model/unknown_calls.h"
+#include "trace/abridgement.h"
 #include "trace/calls.h"
 #include "trace/sites.h"
 
@@ -133,7 +134,7 @@ static inline bool has_gpu_times(const model *m)
 
 static inline nanos model_span(const model *m)
 {
-    return m->span.end - m->span.start;
+    return counted_between(m->t, m->span.start, m->span.end);
 }
 
 #endif

@@ -119,8 +119,8 @@ static nanos *unstalled_times(const trace *t, const page_stall *stalls)
     uint32_t *counts = NEW_ARRAY(uint32_t, t->shapes.count);
     EACH_ROW (op, t->ops) {
         const operation *o = &t->ops.items[op];
-        times[o->shape] += stalls[op].stalled ? 0 : o->end - o->start;
-        counts[o->shape] += !stalls[op].stalled;
+        times[o->shape] += stalls[op].stalled ? 0 : counted_op_time(t, op);
+        counts[o->shape] += stalls[op].stalled ? 0 : op_weight(t, op);
     }
     EACH_ROW (shape, t->shapes)
         times[shape] /= MAX(1, counts[shape]);

@@ -24,6 +24,7 @@ typedef struct {
 typedef struct {
     uint32_t running;
     nanos since, shared_before;
+    bool worked;
 } stream_sweep;
 
 typedef struct {
@@ -33,8 +34,9 @@ typedef struct {
     stream_sweep *streams;
 } sweep;
 
-static void change(sweep *s, uint32_t stream_index, nanos now, bool starts)
+static void change(sweep *s, uint32_t stream_index, nanos time, bool starts)
 {
+    nanos now = counted_time(s->t, time);
     uint32_t on = device_of_stream(s->t, stream_index);
     device_sweep *d = &s->devices[on];
     device_usage *total = &s->u->devices[on];
@@ -83,11 +85,13 @@ static void measure_overlap(usage *u, const model *m)
         if (!op || o->kind == OP_HOST_FUNCTION || !is_judged(t, op))
             continue;
         stream_usage *own = &u->streams[o->stream];
+        uint32_t weight = op_weight(t, op);
         u->devices[device_of_stream(t, o->stream)].streams +=
-            !s.streams[o->stream].running && !own->busy;
-        own->kernels += o->kind == OP_KERNEL;
-        own->copies += is_copy(o->kind) && o->kind != OP_HOST_COPY;
-        own->released_by[m->timing.ops[op].release] += o->call != 0;
+            weight && !s.streams[o->stream].worked;
+        s.streams[o->stream].worked |= weight > 0;
+        own->kernels += o->kind == OP_KERNEL ? weight : 0;
+        own->copies += is_copy(o->kind) && o->kind != OP_HOST_COPY ? weight : 0;
+        own->released_by[m->timing.ops[op].release] += o->call ? weight : 0;
         change(&s, o->stream, o->start, true);
         heap_push(&ends, (timed){end_of_op(m, op), o->stream, 0});
     }
@@ -101,7 +105,8 @@ static void measure_overlap(usage *u, const model *m)
 /* Joins with the last one where it can, which keeps the list short in a steady run. */
 static void cover(interval_list *list, const model *m, nanos start, nanos end)
 {
-    time_span added = {MAX(start, m->span.start), MIN(end, m->span.end)};
+    time_span added = {counted_time(m->t, MAX(start, m->span.start)),
+                       counted_time(m->t, MIN(end, m->span.end))};
     if (added.start >= added.end)
         return;
     if (list->count && added.start >= LAST(*list).start && added.start <= LAST(*list).end)

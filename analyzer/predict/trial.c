@@ -31,6 +31,17 @@ edit_set *plan_of_findings(const trace *t, const finding_list *findings, const i
     return plan;
 }
 
+static nanos replayed_start(const void *shared, uint32_t op)
+{
+    const replay *r = shared;
+    return r->graph->node_of_op[op] ? r->start[r->graph->node_of_op[op]] : NO_TIME;
+}
+
+nanos replayed_time(const trace *t, const replay *r, time_span span)
+{
+    return counted_in_replay(t, span, replayed_start, r);
+}
+
 /* Work that has no call is not replayed, and keeps its times. */
 static nanos judged_span(const model *m, const replay *r)
 {
@@ -43,7 +54,7 @@ static nanos judged_span(const model *m, const replay *r)
             last = MAX(last, index ? r->end[index] : m->t->ops.items[op].end);
         }
     }
-    return last - first;
+    return replayed_time(m->t, r, (time_span){first, last});
 }
 
 /* From the first GPU operation on, so that no fix is credited with CUDA's start-up. Where the
@@ -51,7 +62,8 @@ static nanos judged_span(const model *m, const replay *r)
 nanos running_time(const model *m, const replay *r)
 {
     bool ends_early = m->gpu.recorded_until < m->t->calls.count;
-    return (ends_early ? r->last_end : r->finish) - r->first_start;
+    return replayed_time(m->t, r,
+                         (time_span){r->first_start, ends_early ? r->last_end : r->finish});
 }
 
 typedef struct {

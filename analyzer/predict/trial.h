@@ -33,6 +33,8 @@ size_t replay_workers(const trace *t);
 edit_set *plan_of_findings(const trace *t, const finding_list *findings, const index_list *which);
 void add_to_plan(edit_set *plan, const finding *f);
 
+/* The length of a span of the replay, as it counts for the whole run. */
+nanos replayed_time(const trace *t, const replay *r, time_span span);
 nanos running_time(const model *m, const replay *r);
 excerpt excerpt_take(const trace *t, const replay *r, uint32_t around);
 

@@ -1,18 +1,14 @@
 #include "result/analyse.h"
 
 #include "base/complain.h"
-#include "base/progress.h"
 #include "base/thread_pool.h"
-#include "result/describe.h"
+#include "result/analyse_file.h"
 #include "result/merge.h"
-#include "result/summary/summary.h"
 #include "result/text.h"
 
 #include <sys/stat.h>
 #include <unistd.h>
 
-/* The analysis of a trace takes about this many times its file's size in memory. */
-enum { MEMORY_PER_FILE_BYTE = 6 };
 /* Traces are analysed side by side in this share of the memory, which leaves room for other jobs.
  */
 enum { USABLE_MEMORY_PERCENT = 50 };
@@ -25,35 +21,6 @@ typedef struct {
     process_result *processes;
     char **problems;
 } batch;
-
-/* Returns NULL, or a new string that says why the file cannot be read. */
-static char *analyse_file(process_result *process, const trace_source *source, size_t index,
-                          const result_request *request)
-{
-    *process = (process_result){0};
-    if (source->problem)
-        return copy_string(source->problem);
-    if (source->is_summary)
-        return summary_read(process, source->trace, index, request->options);
-    trace t;
-    char *problem = trace_load(&t, source->trace);
-    if (problem)
-        return problem;
-    model m;
-    analysis a;
-    apply_scope(&t, &request->options->scope);
-    model_build(&m, &t, &request->options->border);
-    analysis_run(&a, &m);
-    show_step("writing the report");
-    process_describe(process, &a, source->path, index, request);
-    process->source = index;
-    if (request->visit)
-        request->visit(request->context, &(live_process){index, process, &m, &a});
-    analysis_free(&a);
-    model_free(&m);
-    trace_free(&t);
-    return NULL;
-}
 
 bool analyse_process(process_result *process, const trace_source *source, size_t index,
                      const result_request *request)
@@ -73,16 +40,16 @@ static void analyse_in_batch(void *shared, size_t index)
         analyse_file(&b->processes[index], &b->sources->items[index], index, b->request);
 }
 
-size_t traces_that_fit_in_memory(const source_list *sources)
+size_t traces_that_fit_in_memory(const source_list *sources, const analysis_options *options)
 {
     double largest = 1;
     EACH (source, *sources) {
         struct stat status;
         if (source->trace && !stat(source->trace, &status))
-            largest = MAX(largest, (double)status.st_size);
+            largest = MAX(largest, memory_for_file((double)status.st_size, options));
     }
     double memory = (double)sysconf(_SC_PHYS_PAGES) * (double)sysconf(_SC_PAGESIZE);
-    return (size_t)(memory * USABLE_MEMORY_PERCENT / 100 / (largest * MEMORY_PER_FILE_BYTE));
+    return (size_t)(memory * USABLE_MEMORY_PERCENT / 100 / largest);
 }
 
 /* Closes the gaps that unreadable sources left among the processes, and returns their number. */
@@ -133,7 +100,8 @@ bool analyse_run(run_result *run, const source_list *sources, const result_reque
                .request = request,
                .processes = NEW_ARRAY(process_result, sources->count),
                .problems = NEW_ARRAY(char *, sources->count)};
-    parallel_for(sources->count, traces_that_fit_in_memory(sources), analyse_in_batch, &b);
+    parallel_for(sources->count, traces_that_fit_in_memory(sources, request->options),
+                 analyse_in_batch, &b);
     *run = merge_processes(b.processes, keep_readable(&b));
     list_unreadable(run, &b);
     const char *range = request->options->scope.range;

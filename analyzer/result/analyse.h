@@ -11,6 +11,7 @@
 typedef struct {
     code_border border;
     scope_request scope;
+    int64_t most_rows; /* a trace with more calls and operations is abridged; 0 for the default */
 } analysis_options;
 
 typedef struct {
@@ -24,7 +25,7 @@ typedef struct {
 } result_request;
 
 /* How many of them may be analysed at once. */
-size_t traces_that_fit_in_memory(const source_list *sources);
+size_t traces_that_fit_in_memory(const source_list *sources, const analysis_options *options);
 
 /* Each of these complains before it returns false. */
 

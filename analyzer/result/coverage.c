@@ -34,8 +34,9 @@ static int64_t missing_records(const trace *t)
 {
     int64_t without_record = 0;
     if (records_gpu(t))
-        EACH (c, t->calls)
-            without_record += lacks_gpu_record(t, c);
+        EACH_ROW (index, t->calls)
+            without_record +=
+                lacks_gpu_record(t, &t->calls.items[index]) ? call_weight(t, index) : 0;
     return t->dropped_calls + MAX(t->dropped_gpu_records, without_record);
 }
 
@@ -138,6 +139,19 @@ static void add_window_caveat(string_list *caveats, const trace *t)
                        windows == 1 ? "" : " The time between them counts as host work."));
 }
 
+static void add_length_caveat(string_list *caveats, const process_result *process, const trace *t)
+{
+    if (process->analysed_calls < process->calls)
+        PUSH(*caveats,
+             format_string("Of this long trace's %" PRId64 " calls, %" PRId64 " were analyzed in "
+                           "full. They stand for the rest, so times and gains are estimates.",
+                           process->calls, process->analysed_calls));
+    if (t->abridged.unkept_faults)
+        PUSH(*caveats, format_string("%zu more errors or possible races were found than had room; "
+                                     "raise --max-rows to see them.",
+                                     t->abridged.unkept_faults));
+}
+
 static bool uses_managed_memory(const trace *t)
 {
     EACH (item, t->accesses)
@@ -197,6 +211,18 @@ static void add_watch_caveats(string_list *caveats, const trace *t)
                      : "Host accesses to managed memory were not seen."));
 }
 
+static void describe_counts(process_result *process, const trace *t)
+{
+    const abridgement *all = &t->abridged;
+    process->analysed_calls = (int64_t)t->calls.count - 1;
+    process->calls = is_abridged(t) ? (int64_t)all->calls : process->analysed_calls;
+    process->kernels = process->copies = NO_NUMBER;
+    if (!records_gpu(t))
+        return;
+    process->kernels = (int64_t)(is_abridged(t) ? all->kernels : t->kernel_count);
+    process->copies = (int64_t)(is_abridged(t) ? all->copies : t->copy_count);
+}
+
 void coverage_describe(process_result *process, const trace *t, uint64_t collectives,
                        nanos collective_time)
 {
@@ -206,15 +232,14 @@ void coverage_describe(process_result *process, const trace *t, uint64_t collect
     process->complete = equals(t->state, "closed") && !process->dropped_records;
     process->has_windows = t->windows.count > 1;
     process->stopped_early = *early_stop_sentence(t) != '\0';
-    process->calls = (int64_t)t->calls.count - 1;
-    process->kernels = records_gpu(t) ? (int64_t)t->kernel_count : NO_NUMBER;
-    process->copies = records_gpu(t) ? (int64_t)t->copy_count : NO_NUMBER;
+    describe_counts(process, t);
 
     string_list caveats = {0};
     add_cupti_caveat(&caveats, t);
     add_loss_caveats(&caveats, t, process->dropped_records);
     add_machine_caveats(&caveats, t);
     add_window_caveat(&caveats, t);
+    add_length_caveat(&caveats, process, t);
     if (collectives)
         PUSH(caveats,
              format_string(

@@ -80,14 +80,14 @@ void failures_describe(process_result *process, const model *m, const code_borde
     uint32_t last_work = last_work_of(m->t);
     EACH_ROW (index, m->t->calls) {
         const call *c = &m->t->calls.items[index];
-        if (!c->result || c->result == RESULT_NOT_READY)
+        if (!c->result || c->result == RESULT_NOT_READY || !call_weight(m->t, index))
             continue;
         uint64_t key =
             hash_mix((uint64_t)m->sites.of_call[index] << 32 | c->api, (uint32_t)c->result);
         size_t position = map_get(&positions, key);
         if (position && position <= failures.count) {
             failure_result *known = &failures.items[position - 1];
-            known->count++;
+            known->count += call_weight(m->t, index);
             known->expected = known->expected && is_expected(m, border, index, last_work);
             continue;
         }
@@ -95,7 +95,7 @@ void failures_describe(process_result *process, const model *m, const code_borde
              (failure_result){.site = site_describe(&process->memory, m, ROLE_CAUSE, index),
                               .code = c->result,
                               .name = error_name(c->result),
-                              .count = 1,
+                              .count = call_weight(m->t, index),
                               .expected = is_expected(m, border, index, last_work)});
         map_put(&positions, key, failures.count);
     }

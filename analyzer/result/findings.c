@@ -101,7 +101,7 @@ static finding_result describe_finding(arena *memory, const analysis *a, const f
                                             f->remedy == REMEDY_NONE || f->excuse,
                                 .message = result_copy_text(memory, f->words.message),
                                 .fix = result_copy_text(memory, f->words.fix),
-                                .count = (int64_t)f->calls.count,
+                                .count = counted_calls(m->t, &f->calls),
                                 .bytes = f->bytes,
                                 .gain = f->payoff.gain,
                                 .joint_gain = f->payoff.joint_gain,

@@ -1,5 +1,6 @@
 analyzer_libanalyzer_a_SOURCES += \
 	analyzer/result/analyse.c analyzer/result/analyse.h \
+	analyzer/result/analyse_file.c analyzer/result/analyse_file.h \
 	analyzer/result/comparison.c analyzer/result/comparison.h \
 	analyzer/result/coverage.c \
 	analyzer/result/describe.h \
@@ -19,6 +20,7 @@ analyzer_libanalyzer_a_SOURCES += \
 	analyzer/result/process.c \
 	analyzer/result/ranking.c analyzer/result/ranking.h \
 	analyzer/result/result.c analyzer/result/result.h \
+	analyzer/result/screening.c analyzer/result/screening.h \
 	analyzer/result/shared_gpu.c analyzer/result/shared_gpu.h \
 	analyzer/result/shortlist.c analyzer/result/shortlist.h \
 	analyzer/result/site.c analyzer/result/site.h \

@@ -44,10 +44,10 @@ static nanos work_from_outside(const model *m)
         if (o->kind == OP_HOST_FUNCTION)
             continue;
         nanos end = MIN(end_with_children(m, *op), m->span.end);
-        all += MAX(0, end - MAX(o->start, all_reached));
+        all += MAX(0, counted_between(m->t, MAX(o->start, all_reached), end));
         all_reached = MAX(all_reached, end);
         if (is_judged(m->t, *op)) {
-            judged += MAX(0, end - MAX(o->start, judged_reached));
+            judged += MAX(0, counted_between(m->t, MAX(o->start, judged_reached), end));
             judged_reached = MAX(judged_reached, end);
         }
     }

@@ -20,7 +20,8 @@ typedef struct {
     nanos before; /* the length of the earlier ones */
 } stretch;
 
-/* The time that the steps take, which has holes where a part of the run is not judged. */
+/* The time that the steps take, by counted_time. It has holes where a part of the run is not
+ * judged. */
 typedef VECTOR(stretch) stretch_list;
 
 typedef struct {
@@ -32,12 +33,13 @@ static stretch_list join_steps(const trace *t)
 {
     stretch_list joined = {0};
     nanos total = 0;
-    EACH (step, t->step_times) {
-        if (joined.count && LAST(joined).span.end == step->start)
-            LAST(joined).span.end = step->end;
+    EACH (each, t->step_times) {
+        time_span step = {counted_time(t, each->start), counted_time(t, each->end)};
+        if (joined.count && LAST(joined).span.end == step.start)
+            LAST(joined).span.end = step.end;
         else
-            PUSH(joined, (stretch){*step, total});
-        total += step->end - step->start;
+            PUSH(joined, (stretch){step, total});
+        total += step.end - step.start;
     }
     return joined;
 }
@@ -51,9 +53,12 @@ static nanos step_time_until(const stretch_list *steps, nanos time)
     return last->before + MIN(time, last->span.end) - last->span.start;
 }
 
-static nanos step_time_between(const stretch_list *steps, nanos start, nanos end)
+static nanos step_time_between(const stretch_list *steps, const trace *t, nanos start, nanos end)
 {
-    return end > start ? step_time_until(steps, end) - step_time_until(steps, start) : 0;
+    if (end <= start)
+        return 0;
+    return step_time_until(steps, counted_time(t, end)) -
+           step_time_until(steps, counted_time(t, start));
 }
 
 static nanos gpu_work_in(const stretch_list *steps, const model *m)
@@ -65,7 +70,7 @@ static nanos gpu_work_in(const stretch_list *steps, const model *m)
         if (o->kind == OP_HOST_FUNCTION)
             continue;
         nanos end = end_with_children(m, *op);
-        work += step_time_between(steps, MAX(reached, o->start), end);
+        work += step_time_between(steps, m->t, MAX(reached, o->start), end);
         reached = MAX(reached, end);
     }
     return work;
@@ -97,7 +102,7 @@ static nanos group_pauses(pause_group *groups, const stretch_list *steps, const 
     nanos reached = NO_TIME;
     EACH_ROW (index, t->calls) {
         const call *c = &t->calls.items[index];
-        nanos idle = step_time_between(steps, reached, MIN(c->start, reached_at(t, index)));
+        nanos idle = step_time_between(steps, t, reached, MIN(c->start, reached_at(t, index)));
         if (idle > 0) {
             pause_group *group = &groups[origin_of_call(&m->sites, t, ends[index])];
             if (!group->calls.count || LAST(group->calls) != ends[index])
@@ -131,7 +136,7 @@ static bool is_alike(const step_part *a, const step_part *b)
 static void describe_parts(steps_result *steps, arena *memory, const model *m,
                            const stretch_list *stretches)
 {
-    nanos timed = (nanos)m->t->step_times.count;
+    nanos timed = steps->count - 1;
     size_t origins = m->sites.sites.count + m->sites.origin_count;
     pause_group *groups = NEW_ARRAY(pause_group, origins);
     steps->gpu_work = gpu_work_in(stretches, m) / timed;
@@ -173,8 +178,9 @@ static double kernels_in_a_step(const trace *t)
 {
     int64_t kernels = 0;
     EACH_ROW (op, t->ops)
-        kernels += t->ops.items[op].kind == OP_KERNEL && is_in_steps(t, t->ops.items[op].call);
-    return (double)kernels / (double)step_count(t);
+        if (t->ops.items[op].kind == OP_KERNEL && is_in_steps(t, t->ops.items[op].call))
+            kernels += op_weight(t, op);
+    return (double)kernels / (double)counted_steps(t);
 }
 
 nanos steps_extent(const trace *t, const replay *r)
@@ -188,7 +194,9 @@ nanos steps_extent(const trace *t, const replay *r)
         extent.start = MIN(extent.start, index ? r->start[index] : o->start);
         extent.end = MAX(extent.end, index ? r->end[index] : o->end);
     }
-    return extent.end > extent.start ? extent.end - extent.start : 0;
+    if (extent.end <= extent.start)
+        return 0;
+    return r ? replayed_time(t, r, extent) : counted_between(t, extent.start, extent.end);
 }
 
 /* The tracer's cost comes with the calls, so the span's share of it would not do for a run that has
@@ -225,9 +233,11 @@ void steps_describe(process_result *process, const model *m)
     if (!step_count(t) || known_or_zero(process->span) <= 0)
         return;
     stretch_list stretches = join_steps(t);
-    nanos mean = step_time_until(&stretches, INT64_MAX) / (nanos)t->step_times.count;
+    int64_t count = (int64_t)counted_steps(t);
+    /* The last step has no next one to end it. */
+    nanos mean = step_time_until(&stretches, INT64_MAX) / (count - 1);
     process->steps = (steps_result){
-        .count = (int64_t)step_count(t),
+        .count = count,
         .site = site_describe(&process->memory, m, ROLE_WORK, first_launch_in_steps(t)),
         .median = median_step_time(t),
         .mean = mean,

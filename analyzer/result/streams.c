@@ -41,11 +41,12 @@ static void list_work(lister *l, uint32_t index)
     bool is_graph = c->kind == CALL_GRAPH_LAUNCH;
     uint64_t what = is_graph ? UINT64_MAX : (uint64_t)c->function << 8 | kind;
     uint64_t key = hash_mix(hash_mix(l->m->sites.of_call[index], what), c->stream);
+    uint32_t weight = call_weight(t, index);
     size_t position = map_get(&l->work_positions, key);
     if (position && position <= own->work.count) {
-        own->work.items[position - 1].count++;
+        own->work.items[position - 1].count += weight;
     } else if (own->work.count >= l->most_per_list) {
-        own->unlisted++;
+        own->unlisted += weight;
     } else {
         const char *name = is_graph ? "graph"
                            : kind == OP_KERNEL
@@ -53,7 +54,7 @@ static void list_work(lister *l, uint32_t index)
                                : operation_kind_names[kind];
         PUSH(own->work, (work_result){.name = name,
                                       .site = site_describe(l->memory, l->m, ROLE_WORK, index),
-                                      .count = 1});
+                                      .count = weight});
         map_put(&l->work_positions, key, own->work.count);
     }
 }
@@ -67,17 +68,18 @@ static void list_wait(lister *l, uint32_t listed_under, wait_kind kind, uint32_t
     uint32_t other = m->t->calls.items[earlier].stream;
     uint64_t sites = hash_mix(m->sites.of_call[later], m->sites.of_call[earlier]);
     uint64_t key = hash_mix(hash_mix(hash_mix(sites, other), kind), listed_under);
+    uint32_t weight = call_weight(m->t, later);
     size_t position = map_get(&l->wait_positions, key);
     if (position && position <= own->waits.count) {
-        own->waits.items[position - 1].count++;
+        own->waits.items[position - 1].count += weight;
     } else if (own->waits.count >= l->most_per_list) {
-        own->unlisted++;
+        own->unlisted += weight;
     } else {
         PUSH(own->waits, (wait_result){.kind = kind,
                                        .stream = stream_id(m->t, other),
                                        .site = site_describe(l->memory, m, ROLE_WAIT, later),
                                        .source = site_describe(l->memory, m, ROLE_SOURCE, earlier),
-                                       .count = 1});
+                                       .count = weight});
         map_put(&l->wait_positions, key, own->waits.count);
     }
 }
@@ -140,7 +142,7 @@ void streams_describe(process_result *process, const model *m, const usage *used
                 .most_per_list =
                     MAX(FEWEST_PER_LIST, MOST_ENTRIES / MAX(1, m->host.working_streams))};
     EACH_ROW (index, t->calls)
-        if (!(t->calls.items[index].flags & CALL_LEFT_OUT))
+        if (!(t->calls.items[index].flags & CALL_LEFT_OUT) && call_weight(t, index))
             list_call(&l, index);
     VECTOR(stream_result) streams = {0};
     for (uint32_t index = 0; index < t->streams.count; index++)

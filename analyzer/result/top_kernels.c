@@ -37,9 +37,9 @@ void top_kernels_describe(process_result *process, const model *m)
             position = sums.count;
             map_put(&positions, key, position);
         }
-        sums.items[position - 1].count++;
-        sums.items[position - 1].total += o->end - o->start;
-        process->kernel_time += o->end - o->start;
+        sums.items[position - 1].count += op_weight(t, op);
+        sums.items[position - 1].total += counted_op_time(t, op);
+        process->kernel_time += counted_op_time(t, op);
     }
     SORT(sums, longest_first);
     sums.count = MIN(sums.count, MOST_KERNELS);

@@ -33,8 +33,9 @@ static double share_in_a_step(const live_process *live, const finding_result *f)
                                  [BY_WORK] = work_of(m->t, c),
                                  [BY_COUNT] = 1};
         for (weighing by = 0; by < WEIGHING_COUNT; by++) {
-            all[by] += (double)weights[by];
-            inside[by] += is_in_steps(m->t, *index) ? (double)weights[by] : 0;
+            double counted = (double)weights[by] * call_weight(m->t, *index);
+            all[by] += counted;
+            inside[by] += is_in_steps(m->t, *index) ? counted : 0;
         }
     }
     double held = (double)f->held;
@@ -42,7 +43,7 @@ static double share_in_a_step(const live_process *live, const finding_result *f)
     while (by < BY_COUNT && !(all[by] < held * HELD_FACTOR && held < all[by] * HELD_FACTOR))
         by++;
     /* What lies between two steps comes once less than they do. */
-    size_t steps = step_count(m->t), calls = (size_t)inside[BY_COUNT];
+    size_t steps = (size_t)live->result->steps.count, calls = (size_t)inside[BY_COUNT];
     steps -= steps > 2 && calls % steps && calls % (steps - 1) == 0;
     return all[by] > 0 ? inside[by] / all[by] / (double)steps : 0;
 }

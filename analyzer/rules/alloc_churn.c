@@ -5,6 +5,8 @@
 #include "rules/remedies.h"
 #include "rules/set_up.h"
 
+#include <inttypes.h>
+
 /* A lap builds only a few graphs at once, and the bound keeps the rule linear. */
 enum { MOST_GRAPHS_AT_ONCE = 8 };
 
@@ -82,12 +84,12 @@ static match match_call(const survey *run, const candidate *at)
         made && made < m->host.last_work && (made > at->previous || made > m->host.first_work);
     if (at->index < m->host.first_work || (!cycles && at->c->kind != CALL_POOL_TRIM))
         return (match){0};
-    match found = {
-        .offends = true,
-        .qualifies = at->offenders + 1 >= FEWEST_LAPS && at->previous < m->host.last_work,
-        .held = time_in_call(at->c) - at->timed->waited + time_in_call(&run->t->calls.items[made]),
-        .edits = EDIT_REMOVED,
-        .also_edits = {{made, EDIT_REMOVED}}};
+    match found = {.offends = true,
+                   .qualifies = at->nth >= FEWEST_LAPS && at->previous < m->host.last_work,
+                   .held = time_in_call(at->c) - at->timed->waited +
+                           time_in_call(&run->t->calls.items[made]),
+                   .edits = EDIT_REMOVED,
+                   .also_edits = {{made, EDIT_REMOVED}}};
     if (at->c->kind == CALL_GRAPH_DESTROY) {
         const bool *rebuilt = at->state;
         found.also_edits[0].edits = EDIT_UPDATED;
@@ -109,7 +111,8 @@ static void decide(const survey *run, finding *f)
     uint32_t made = creating_call(run, f->costliest);
     nanos making = 0;
     EACH (index, f->calls)
-        making += time_in_call(&run->t->calls.items[creating_call(run, *index)]);
+        making += time_in_call(&run->t->calls.items[creating_call(run, *index)]) *
+                  call_weight(run->t, *index);
     if (made && is_most_of(making, f->held))
         f->example = made;
     if (destroys_executable(run->m, f->costliest))
@@ -154,12 +157,13 @@ static void word(const survey *run, const finding *f, wording *w)
                           100 / UPDATES_PER_INSTANTIATION);
     }
     w->message = format_string(
-        "%s%s%s ran %zu times between the GPU's work, and took %s of the host's time.%s",
+        "%s%s%s ran %" PRId64 " times between the GPU's work, and took %s of the host's time.%s",
         made ? phrase_of("%s (%s)", api_name(run->t, made), place_phrase(run->m, made).text).text
              : "",
         made ? " and " : "",
         phrase_of("%s (%s)", api_name(run->t, release), place_phrase(run->m, release).text).text,
-        f->calls.count, duration_text(f->held).text, library_sentence(run, f->costliest).text);
+        counted_calls(run->t, &f->calls), duration_text(f->held).text,
+        library_sentence(run, f->costliest).text);
     if (f->example == made)
         add_related_call(w, ROLE_RELEASE, release);
     else

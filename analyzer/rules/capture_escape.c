@@ -2,6 +2,7 @@
 
 typedef struct {
     uint32_t open, began;
+    uint32_t passage; /* of the thread's last call */
 } thread_captures;
 
 static void *make_captures(const survey *run)
@@ -13,12 +14,18 @@ static void *make_captures(const survey *run)
 static void track_capture(const survey *run, thread_captures *state, uint32_t index)
 {
     const call *c = &run->t->calls.items[index];
+    /* The end of a capture may lie in a part of a long trace that is left out. */
+    uint32_t now = passage_at(run->t, c->start);
+    if (state[c->thread].passage != now)
+        state[c->thread] = (thread_captures){.passage = now};
     thread_captures *of_stream = &state[run->t->threads.count + c->stream];
     if (c->kind == CALL_CAPTURE_BEGIN && !c->result) {
         of_stream->began = index;
         state[c->thread].open++;
     } else if (c->kind == CALL_CAPTURE_END && of_stream->began) {
-        state[run->t->calls.items[of_stream->began].thread].open--;
+        const call *began = &run->t->calls.items[of_stream->began];
+        state[began->thread].open -=
+            passage_at(run->t, began->start) == state[began->thread].passage;
         of_stream->began = 0;
     }
 }

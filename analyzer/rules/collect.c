@@ -8,6 +8,7 @@
 /* A finding while calls are still being added to it. */
 typedef struct {
     finding found;
+    uint64_t counted, spared; /* of its calls in the whole run */
     bool qualifies;
 } draft;
 
@@ -20,7 +21,9 @@ static uint32_t group_of(const survey *run, const rule *r, uint32_t index)
                                       : 0;
 }
 
-static void add_match(draft *d, uint32_t index, const match *found)
+/* A call that is only context gets the fix too, so that the calls after it meet its steady state.
+ */
+static void add_match(draft *d, uint32_t index, uint32_t weight, const match *found)
 {
     finding *f = &d->found;
     if (found->edits)
@@ -28,10 +31,14 @@ static void add_match(draft *d, uint32_t index, const match *found)
     for (size_t i = 0; i < COUNT_OF(found->also_edits); i++)
         if (found->also_edits[i].call)
             PUSH(f->edits, found->also_edits[i]);
-    if (!found->offends)
+    if (!found->offends || (!weight && f->rule->purpose == RULE_FINDS_FAULT))
         return;
     PUSH(f->calls, index);
-    f->held += f->rule->purpose == RULE_FINDS_FAULT ? 0 : MAX(0, found->held);
+    if (!weight)
+        return;
+    d->counted += weight;
+    d->spared += found->is_spared ? weight : 0;
+    f->held += f->rule->purpose == RULE_FINDS_FAULT ? 0 : MAX(0, found->held) * weight;
     /* The example that a finding is explained by should be one that shows the problem. */
     bool better =
         found->qualifies != d->qualifies ? found->qualifies : found->held > f->example_held;
@@ -58,6 +65,8 @@ static void pass_call(const survey *run, candidate *at)
 static bool is_offered(const survey *run, bool to_correctness, uint32_t index)
 {
     const call *c = &run->t->calls.items[index];
+    if (to_correctness && !passage_at(run->t, c->start))
+        return false;
     if (to_correctness)
         return !(c->flags & CALL_LEFT_OUT) || run->t->scope_is_automatic ||
                c->kind == CALL_CAPTURE_END;
@@ -85,7 +94,9 @@ static void offer(const survey *run, rule_pass *pass, candidate *at)
     const rule *r = pass->rule;
     uint32_t *group = &pass->position[group_of(run, r, at->index)];
     const index_list *so_far = &pass->groups.items[*group].found.calls;
-    at->offenders = (uint32_t)so_far->count;
+    at->spared = pass->groups.items[*group].spared;
+    uint32_t weight = call_weight(run->t, at->index);
+    at->nth = pass->groups.items[*group].counted + weight;
     at->previous = so_far->count ? LAST(*so_far) : 0;
     at->state = pass->state;
     match found = r->match(run, at);
@@ -95,7 +106,7 @@ static void offer(const survey *run, rule_pass *pass, candidate *at)
         *group = (uint32_t)pass->groups.count;
         PUSH(pass->groups, (draft){.found = {.rule = r}});
     }
-    add_match(&pass->groups.items[*group], at->index, &found);
+    add_match(&pass->groups.items[*group], at->index, weight, &found);
 }
 
 /* One walk serves several rules, since reading the calls costs more than judging them. */
@@ -168,8 +179,9 @@ static void complete_finding(const survey *run, finding *f)
     f->fault = r->purpose == RULE_FINDS_FAULT && !r->decide ? FAULT_LIKELY : FAULT_UNLIKELY;
     EACH (index, f->calls) {
         const call *c = &run->t->calls.items[*index];
-        f->bytes +=
-            r->counts_bytes && kind_has(c->kind, KIND_COPIES) ? bytes_of_call(run->t, c) : 0;
+        f->bytes += r->counts_bytes && kind_has(c->kind, KIND_COPIES)
+                        ? bytes_of_call(run->t, c) * call_weight(run->t, *index)
+                        : 0;
     }
     if (r->decide)
         r->decide(run, f);

@@ -155,6 +155,13 @@ bool is_repeated_fetch(const survey *run, uint32_t copy)
            run->stack_calls[c->stack] >= (is_known ? FEWEST_LAPS : FETCH_PERIOD) && !contends;
 }
 
+/* One fetch in each period stays. One that stands for several stays if half of those are due. */
+static bool is_due(const survey *run, const candidate *at)
+{
+    uint32_t weight = call_weight(run->t, at->index);
+    return weight && (at->spared + (weight + 1) / 2) * FETCH_PERIOD <= at->nth;
+}
+
 match match_fetch(const survey *run, const candidate *at, uint32_t copy, uint32_t wait)
 {
     const call *calls = run->t->calls.items;
@@ -162,9 +169,8 @@ match match_fetch(const survey *run, const candidate *at, uint32_t copy, uint32_
                    .qualifies = at->index < run->last_kernel,
                    .held = (hold_of(run->m, copy) ? time_in_call(&calls[copy]) : 0) +
                            time_in_call(&calls[wait])};
-    bool stays =
-        effect_for(run->m, copy) == FETCH_LESS_OFTEN && (at->offenders + 1) % FETCH_PERIOD == 0;
-    if (!stays) {
+    found.is_spared = effect_for(run->m, copy) == FETCH_LESS_OFTEN && is_due(run, at);
+    if (!found.is_spared) {
         found.also_edits[0] =
             (call_edit){copy, EDIT_SKIPPED | (hold_of(run->m, copy) ? EDIT_ASYNC : 0)};
         found.also_edits[1] = (call_edit){wait, EDIT_NO_WAIT};

@@ -81,7 +81,7 @@ typedef struct rule rule;
 
 typedef struct {
     const rule *rule;
-    index_list calls; /* the offending ones */
+    index_list calls; /* the offending ones; counted_calls gives their number in the run */
     VECTOR(call_edit) edits;
     uint32_t costliest; /* of those that qualify */
     uint32_t example;   /* the call that is shown: the costliest, unless the rule picks another */

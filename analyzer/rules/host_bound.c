@@ -73,9 +73,9 @@ static match match_call(const survey *run, const candidate *at)
         return (match){0};
     nanos idle = MIN(at->c->start - at->quiet_since, at->timed->gap);
     bool starves = is_most_of(idle, HOST_WORK);
-    bool regular = (uint64_t)(at->offenders + 1) * LAPS_PER_PAUSE >= run->stack_calls[at->c->stack];
+    bool regular = at->nth * LAPS_PER_PAUSE >= run->stack_calls[at->c->stack];
     return (match){.offends = starves,
-                   .qualifies = starves && regular && at->offenders + 1 >= FEWEST_LAPS &&
+                   .qualifies = starves && regular && at->nth >= FEWEST_LAPS &&
                                 at->latest_async >= at->previous,
                    .held = idle,
                    .edits = others_called_during(at) ? 0 : EDIT_PREFETCHED};

@@ -1,5 +1,7 @@
 #include "rules/sentences.h"
 
+#include <inttypes.h>
+
 /* Bounds the search for work that it held up. CUDA queues about a thousand launches a stream. */
 enum { LOOK_AHEAD = 4096 };
 
@@ -15,9 +17,10 @@ static match match_call(const survey *run, const candidate *at)
 static void word(const survey *run, const finding *f, wording *w)
 {
     const trace *t = run->t;
-    size_t queued = 0;
+    int64_t queued = 0;
     EACH (index, f->calls)
-        queued += run->m->timing.ops[t->calls.items[*index].first_op].release == EDGE_ENGINE;
+        if (run->m->timing.ops[t->calls.items[*index].first_op].release == EDGE_ENGINE)
+            queued += call_weight(t, *index);
     uint32_t own = t->calls.items[f->example].first_op;
     uint32_t victim = 0;
     for (uint32_t op = own; !victim && op < MIN(own + LOOK_AHEAD, t->ops.count); op++)
@@ -28,8 +31,8 @@ static void word(const survey *run, const finding *f, wording *w)
         format_string("A host function holds its stream while it runs, here for %s.%s%s",
                       duration_text(f->example_held).text, victim_sentence(run, w, victim).text,
                       queued ? phrase_of(" Host functions of all streams take turns on one thread, "
-                                         "and %zu of these %zu waited for another.",
-                                         queued, f->calls.count)
+                                         "and %" PRId64 " of these %" PRId64 " waited for another.",
+                                         queued, counted_calls(t, &f->calls))
                                    .text
                              : "");
     w->fix = copy_string("Record an event in its place, and let a thread of your own wait for that "

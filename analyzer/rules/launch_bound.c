@@ -24,7 +24,7 @@ static match match_call(const survey *run, const candidate *at)
     bool starved = at->c->kind == CALL_LAUNCH && idle > 0 &&
                    run->m->timing.ops[at->c->first_op].release == EDGE_ISSUE;
     return (match){.offends = starved,
-                   .qualifies = starved && at->offenders + 1 >= FEWEST_LAUNCHES,
+                   .qualifies = starved && at->nth >= FEWEST_LAUNCHES,
                    .held = idle,
                    .edits = EDIT_GRAPHED};
 }

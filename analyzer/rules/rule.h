@@ -14,8 +14,9 @@ typedef struct {
     const call *c;
     call_hold hold;
     const call_timing *timed;
-    uint32_t previous;  /* the last offender of the finding that it would join */
-    uint32_t offenders; /* how many that finding has */
+    uint32_t previous; /* the last offender of the finding that it would join */
+    uint64_t nth;      /* how many offenders that would then have in the whole run */
+    uint64_t spared;   /* how many of the earlier ones its fix leaves as they are */
     uint32_t latest_kernel, latest_async;
     nanos quiet_since; /* when all earlier calls and their work had ended */
     void *state;       /* from the rule's prepare */
@@ -25,6 +26,7 @@ typedef struct {
 typedef struct {
     bool offends;   /* it is to blame; a call that only has edits is just changed by the fix */
     bool qualifies; /* it justifies a finding; offenders are dropped if none of them does */
+    bool is_spared; /* it offends, and yet the fix leaves it as it is */
     nanos held;     /* for a fault: any measure of which call is the best example */
     edit_set edits;
     call_edit also_edits[2]; /* other calls that the fix changes with this one */

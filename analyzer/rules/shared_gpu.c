@@ -195,12 +195,13 @@ static void word(const survey *run, const finding *f, wording *w)
                         "equally long delays recur here. Unless the kernels' own work varies like "
                         "that, the two took turns")
             : phrase_of("kept the same GPU up to %" PRId64 "%% busy", other->amount);
+    int64_t launches = counted_calls(run->t, &f->calls);
     w->action = "having the GPU to itself";
     w->message = format_string(
-        "%s %s. The kernels of %zu launch%s started late or ran long, by about %s in all. This "
+        "%s %s. The kernels of %" PRId64
+        " launch%s started late or ran long, by about %s in all. This "
         "line is only the one that lost most. Other findings' times and gains are less sure.",
-        who.text, evidence.text, f->calls.count, f->calls.count == 1 ? "" : "es",
-        duration_text(f->held).text);
+        who.text, evidence.text, launches, launches == 1 ? "" : "es", duration_text(f->held).text);
     w->fix = format_string(
         "Run on a GPU of its own, which CUDA_VISIBLE_DEVICES selects; nvidia-smi lists each GPU's "
         "processes.%s",

@@ -61,8 +61,8 @@ static nanos longest_dependent_path(const survey *run, const finding *f)
         nanos *own = &chain_done[m->buffers.chain[*index]];
         for (; pair < end && pair->later <= *index; pair++)
             *own = pair->later == *index ? MAX(*own, done[pair->earlier]) : *own;
-        const operation *o = &run->t->ops.items[run->t->calls.items[*index].first_op];
-        done[*index] = *own = MAX(*own, fetched) + o->end - o->start;
+        done[*index] = *own =
+            MAX(*own, fetched) + counted_op_time(run->t, run->t->calls.items[*index].first_op);
         fetched = is_repeated_fetch(run, *index) ? *own : fetched;
         longest = MAX(longest, *own);
     }
@@ -76,11 +76,10 @@ static void keep_only_uploads(const survey *run, finding *f)
     size_t kept = 0;
     f->held = 0;
     EACH (index, f->calls) {
-        const operation *o = &run->t->ops.items[run->t->calls.items[*index].first_op];
         if (is_pinned_upload(run, *index)) {
             f->calls.items[kept] = f->example = *index;
             f->edits.items[kept++] = (call_edit){*index, EDIT_SKIPPED};
-            f->held += o->end - o->start;
+            f->held += counted_op_time(run->t, run->t->calls.items[*index].first_op);
         }
     }
     f->calls.count = f->edits.count = kept;
@@ -90,10 +89,11 @@ static void decide(const survey *run, finding *f)
 {
     nanos uploading = 0, computing = 0, all = 0;
     EACH (index, f->calls) {
-        const operation *o = &run->t->ops.items[run->t->calls.items[*index].first_op];
-        all += o->end - o->start;
-        computing += o->kind == OP_KERNEL ? o->end - o->start : 0;
-        uploading += is_pinned_upload(run, *index) ? o->end - o->start : 0;
+        uint32_t op = run->t->calls.items[*index].first_op;
+        nanos time = counted_op_time(run->t, op);
+        all += time;
+        computing += run->t->ops.items[op].kind == OP_KERNEL ? time : 0;
+        uploading += is_pinned_upload(run, *index) ? time : 0;
     }
     /* An upload that outlasts the kernels cannot be hidden behind them. */
     if (is_significant(run, uploading) && is_less_than_half(uploading, all))

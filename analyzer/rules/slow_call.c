@@ -1,6 +1,8 @@
 #include "rules/sentences.h"
 #include "rules/set_up.h"
 
+#include <inttypes.h>
+
 /* A call that the driver answers from memory takes about a microsecond. The tracer records
  * inquiries from the same time on. */
 #define SLOW_CALL MICROSECONDS(10)
@@ -34,7 +36,7 @@ static match match_call(const survey *run, const candidate *at)
     nanos idle = MIN(own, at->c->end - at->quiet_since);
     bool starves = own >= SLOW_CALL && idle > 0;
     return (match){.offends = starves,
-                   .qualifies = starves && at->offenders + 1 >= FEWEST_LAPS,
+                   .qualifies = starves && at->nth >= FEWEST_LAPS,
                    .held = idle,
                    .edits = EDIT_REMOVED};
 }
@@ -70,9 +72,10 @@ static void word(const survey *run, const finding *f, wording *w)
     w->action = "taking this call out of the loop";
     w->message = format_string(
         "%s waits for no GPU work and issues none, but took %s on average. The GPU had nothing to "
-        "do during %zu such calls, for %s in all.%s",
+        "do during %" PRId64 " such calls, for %s in all.%s",
         api_name(run->t, f->example), duration_text(total / (nanos)f->calls.count).text,
-        f->calls.count, duration_text(f->held).text, library_sentence(run, f->example).text);
+        counted_calls(run->t, &f->calls), duration_text(f->held).text,
+        library_sentence(run, f->example).text);
     w->fix = copy_string(remedy(run->t, &run->t->calls.items[f->example]));
 }
 

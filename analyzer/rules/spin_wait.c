@@ -28,7 +28,7 @@ static void word(const survey *run, const finding *f, wording *w)
 {
     nanos taken = 0;
     EACH (index, f->calls)
-        taken += run->m->cores.calls[*index].taken;
+        taken += run->m->cores.calls[*index].taken * call_weight(run->t, *index);
     w->action = "letting this wait sleep";
     w->message = format_string(
         "%s spins on a core while it waits. The process had %" PRId64 " core%s, and its other "

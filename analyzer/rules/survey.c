@@ -64,8 +64,9 @@ static void count_calls(survey *run)
         released[t->allocations.items[index].freed_by] = index;
     EACH_ROW (index, t->calls) {
         const call *c = &t->calls.items[index];
-        site_calls[run->m->sites.of_call[index]] += !(c->flags & CALL_LEFT_OUT);
-        stack_calls[c->stack] += !(c->flags & CALL_LEFT_OUT);
+        uint32_t judged = c->flags & CALL_LEFT_OUT ? 0 : call_weight(t, index);
+        site_calls[run->m->sites.of_call[index]] += judged;
+        stack_calls[c->stack] += judged;
         is_shared[c->stack] |= latest[c->stack] && t->calls.items[latest[c->stack]].end > c->start;
         latest[c->stack] = index;
         if (launches_kernels(c)) {
@@ -91,8 +92,8 @@ static void find_collectives(survey *run)
         if (!is_collective[function_of_op(t, op)])
             continue;
         run->collectives.last_call = o->call;
-        run->collectives.count += is_judged(t, op);
-        run->collectives.time += is_judged(t, op) ? o->end - o->start : 0;
+        run->collectives.count += is_judged(t, op) ? op_weight(t, op) : 0;
+        run->collectives.time += is_judged(t, op) ? counted_op_time(t, op) : 0;
     }
     free(is_collective);
 }

@@ -6,6 +6,7 @@
 #include "trace/laps.h"
 
 #include "common/search.h"
+#include "trace/abridgement.h"
 
 enum {
     /* This many laps give a marker's median well enough, and keep the search linear. */
@@ -46,6 +47,7 @@ enum {
 
 typedef struct {
     index_range positions; /* in search.positions */
+    uint64_t counted;      /* its calls in the whole run */
     nanos gpu_time;        /* of all its calls */
     bool launches, works, uploads, downloads;
     /* These are set for a marker. */
@@ -94,6 +96,11 @@ static const uint32_t *sampled_lap(const search *s, const repeated_call *r, size
            (laps <= MOST_SAMPLED_LAPS ? sample : hash_mix(laps, sample) % laps);
 }
 
+static bool has_gap(const search *s, const uint32_t *lap)
+{
+    return has_gap_between(s->t, s->beats->items[lap[0]].call, s->beats->items[lap[1]].call);
+}
+
 static void count_beats(search *s)
 {
     map known = {0};
@@ -115,6 +122,7 @@ static void count_beats(search *s)
         }
         r->gpu_time += gpu_time;
         r->positions.count++;
+        r->counted += call_weight(s->t, s->beats->items[at].call);
         s->of_beat[at] = (uint32_t)number - 1;
         s->gpu_time_before[at + 1] = s->gpu_time_before[at] + gpu_time;
         s->launches_before[at + 1] = s->launches_before[at] + r->launches;
@@ -154,17 +162,22 @@ static void measure_marker(const search *s, repeated_call *r)
 {
     if (r->positions.count < FEWEST_LAPS)
         return;
-    size_t sampled = MIN(r->positions.count - 1, MOST_SAMPLED_LAPS);
+    size_t sampled = 0;
     int64_t lengths[MOST_SAMPLED_LAPS];
     nanos times[MOST_SAMPLED_LAPS];
     nanos work[MOST_SAMPLED_LAPS];
-    for (size_t i = 0; i < sampled; i++) {
-        const uint32_t *lap = sampled_lap(s, r, i);
+    for (size_t nth = 0; nth < MIN(r->positions.count - 1, MOST_SAMPLED_LAPS); nth++) {
+        const uint32_t *lap = sampled_lap(s, r, nth);
+        if (has_gap(s, lap))
+            continue;
+        size_t i = sampled++;
         lengths[i] = lap[1] - lap[0];
         times[i] = s->beats->items[lap[1]].reached - s->beats->items[lap[0]].reached;
         work[i] = s->kernel_time_before[lap[1]] - s->kernel_time_before[lap[0]] +
                   LAUNCH_WEIGHT * (1 + s->launches_before[lap[1]] - s->launches_before[lap[0]]);
     }
+    if (sampled + 1 < FEWEST_LAPS)
+        return;
     int64_t length = median_of(lengths, sampled);
     nanos time = median_of(times, sampled);
     size_t even = 0;
@@ -176,9 +189,9 @@ static void measure_marker(const search *s, repeated_call *r)
     if (even * 100 < sampled * LEAST_EVEN_PERCENT)
         return;
     r->lap_beats = length;
-    r->filled = (nanos)(filled / (double)sampled * r->positions.count);
+    r->filled = (nanos)(filled / (double)sampled * (double)r->counted);
     /* Time alone would favour a slow loop of set-up, and kernels alone a burst of them. */
-    double steady = most_laps_without_loads(s, r);
+    double steady = most_laps_without_loads(s, r) * ((double)r->counted / r->positions.count);
     r->weight = (filled / (double)sampled * steady) * ((double)median_of(work, sampled) * steady);
 }
 
@@ -234,9 +247,10 @@ typedef VECTOR(repeated_call) marker_list;
 
 static int by_count_then_position(const void *left, const void *right)
 {
-    const index_range *a = &((const repeated_call *)left)->positions;
-    const index_range *b = &((const repeated_call *)right)->positions;
-    return a->count != b->count ? COMPARE(b->count, a->count) : COMPARE(a->first, b->first);
+    const repeated_call *a = left;
+    const repeated_call *b = right;
+    return a->counted != b->counted ? COMPARE(b->counted, a->counted)
+                                    : COMPARE(a->positions.first, b->positions.first);
 }
 
 static bool spans(const search *s, const repeated_call *r, const repeated_call *other)
@@ -267,13 +281,12 @@ static uint32_t thread_of(const search *s, const repeated_call *r)
 static level read_level(const search *s, const marker_list *markers, size_t *at)
 {
     level found = {.marker = &markers->items[*at]};
-    uint32_t count = found.marker->positions.count;
     uint32_t launcher = 0;
-    for (; *at < markers->count && markers->items[*at].positions.count == count; ++*at) {
+    for (; *at < markers->count && markers->items[*at].counted == found.marker->counted; ++*at) {
         const repeated_call *r = &markers->items[*at];
         found.filled += (double)r->filled;
         found.kernels += r->launches;
-        found.gpu_time += r->launches ? r->gpu_time / count : 0;
+        found.gpu_time += r->launches ? r->gpu_time / r->positions.count : 0;
         found.uploads |= r->uploads;
         found.hands_over |= r->launches && launcher && thread_of(s, r) != launcher;
         launcher = r->launches ? thread_of(s, r) : launcher;
@@ -287,11 +300,13 @@ static level read_level(const search *s, const marker_list *markers, size_t *at)
 static size_t fixed_inner_laps(const search *s, const repeated_call *outer,
                                const repeated_call *inner)
 {
-    size_t sampled = MIN(outer->positions.count - 1, MOST_SAMPLED_LAPS);
+    size_t sampled = 0;
     int64_t counts[MOST_SAMPLED_LAPS];
-    for (size_t i = 0; i < sampled; i++) {
+    for (size_t i = 0; i < MIN(outer->positions.count - 1, MOST_SAMPLED_LAPS); i++) {
         const uint32_t *lap = sampled_lap(s, outer, i);
-        counts[i] = (int64_t)(count_before(s, inner, lap[1]) - count_before(s, inner, lap[0]));
+        if (!has_gap(s, lap))
+            counts[sampled++] =
+                (int64_t)(count_before(s, inner, lap[1]) - count_before(s, inner, lap[0]));
     }
     int64_t usual = median_of(counts, sampled);
     size_t same = 0;
@@ -304,7 +319,7 @@ static size_t fixed_inner_laps(const search *s, const repeated_call *outer,
  * it away is that the same few inner laps come many times. */
 static bool is_row_of_parts(const search *s, const level *outer, const level *inner)
 {
-    size_t laps = outer->marker->positions.count;
+    size_t laps = outer->marker->counted;
     size_t parts = fixed_inner_laps(s, outer->marker, inner->marker);
     if (parts < 2 || laps < MANY_LAPS)
         return false;
@@ -319,7 +334,7 @@ static bool is_row_of_parts(const search *s, const level *outer, const level *in
 static bool stands_alone(const level *inner, const level *outer)
 {
     return inner->uploads || inner->hands_over ||
-           (inner->downloads && outer->marker->positions.count < MANY_LAPS);
+           (inner->downloads && outer->marker->counted < MANY_LAPS);
 }
 
 static bool is_better_step(const search *s, const level *outer, const level *inner)
@@ -327,7 +342,7 @@ static bool is_better_step(const search *s, const level *outer, const level *inn
     const repeated_call *in = inner->marker;
     if (outer->marker->lap_beats * 100 < in->lap_beats * OUTER_LENGTH_PERCENT)
         return outer->filled > inner->filled;
-    uint32_t inner_laps = in->positions.count / outer->marker->positions.count;
+    uint64_t inner_laps = in->counted / MAX(1, outer->marker->counted);
     if (inner_laps > (stands_alone(inner, outer) ? MOST_CHUNKS : MOST_INNER_LAPS))
         return false;
     if (is_row_of_parts(s, outer, inner))

@@ -3,6 +3,7 @@
 
 #include "common/map.h"
 #include "common/search.h"
+#include "trace/abridgement.h"
 
 #include <ctype.h>
 
@@ -29,7 +30,8 @@ typedef struct {
     VECTOR(time_span) spans;
     index_list starts; /* calls */
     uint32_t end;
-    size_t beats; /* inside them */
+    size_t beats;     /* inside them */
+    size_t with_gaps; /* of an abridged trace; if most have one, they are longer than steps */
 } series;
 
 typedef VECTOR(series) series_list;
@@ -79,13 +81,14 @@ static void place_series(series *s, const trace *t, const beat_list *beats)
             continue;
         PUSH(s->starts, first);
         s->end = end;
+        s->with_gaps += has_gap_between(t, first, end - 1);
         s->beats += beat_at(beats, end) - beat_at(beats, first);
     }
 }
 
 static bool covers_the_work(const series *s, const beat_list *beats, const index_list *by_calls)
 {
-    if (s->starts.count < FEWEST_LAPS)
+    if (s->starts.count < FEWEST_LAPS || s->with_gaps * 2 > s->starts.count)
         return false;
     size_t first = beat_at(beats, s->starts.items[0]);
     size_t end = beat_at(beats, s->end);

@@ -5,6 +5,7 @@
 
 #include "common/memory.h"
 
+#include <stdbool.h>
 #include <stdint.h>
 #include <string.h>
 
@@ -16,6 +17,8 @@
 enum {
     /* Sums of a few indexes must fit into 32 bits. */
     ROW_LIMIT = 200000000,
+    /* Of a trace that is abridged. One call in memory may stand for all, in 32 bits. */
+    LONG_ROW_LIMIT = 2000000000,
     /* Each step of a replay looks at every device. */
     DEVICE_LIMIT = 256,
     /* Stacks are walked frame by frame, so a corrupt one must not be endless. */
@@ -31,6 +34,11 @@ enum {
     /* In bytes; a longer name is cut, since a report may repeat it many times. */
     NAME_LIMIT = 64 << 10
 };
+
+static inline bool is_past_time_limit(int64_t start, int64_t duration)
+{
+    return start < -TIME_LIMIT || start > TIME_LIMIT || duration > TIME_LIMIT;
+}
 
 /* A new string, cut between two characters if it is longer than `limit` bytes. */
 static inline char *copy_up_to(const char *text, size_t limit)

@@ -2,8 +2,9 @@
  * trace that is still being written, a call can be committed before its stack. */
 #include "trace/loader.h"
 
-#include "base/progress.h"
 #include "common/vocabulary.h"
+#include "trace/load.h"
+#include "trace/rows.h"
 
 #include <string.h>
 
@@ -31,7 +32,7 @@ static int limited(const loader *l, int column)
 
 static bool is_null(const loader *l, int column)
 {
-    return sqlite3_value_type(l->row[column]) == SQLITE_NULL;
+    return is_null_value(l->row[column]);
 }
 
 static const char *text(const loader *l, int column)
@@ -94,7 +95,7 @@ static void read_interval(loader *l, int column, nanos *start, nanos *end)
 {
     nanos from = number(l, column);
     nanos duration = number(l, column + 1);
-    l->too_long |= from < -TIME_LIMIT || from > TIME_LIMIT || duration > TIME_LIMIT;
+    l->too_long |= is_past_time_limit(from, duration);
     l->impossible |= l->too_long || duration < 0;
     *start = l->impossible ? 0 : from;
     *end = l->impossible ? 0 : from + duration;
@@ -529,8 +530,7 @@ static bool is_absent(sqlite3 *database, const table_query *query)
     return (query->read == read_parameter_uses || query->read == read_sample ||
             query->read == read_observation || query->read == read_host_access ||
             query->read == read_communicator || query->read == read_collective) &&
-           sqlite3_table_column_metadata(database, NULL, query->table, NULL, NULL, NULL, NULL, NULL,
-                                         NULL);
+           !has_table(database, query->table);
 }
 
 static bool is_log(const table_query *query)
@@ -538,12 +538,23 @@ static bool is_log(const table_query *query)
     return query->read == read_call || query->read == read_operation;
 }
 
+static bool grows_with_the_run(const table_query *query)
+{
+    static const char *const names[] = {"call_log", GROWING_TABLES};
+    for (size_t i = 0; i < COUNT_OF(names); i++)
+        if (!strcmp(query->table, names[i]))
+            return true;
+    return false;
+}
+
 /* A table is measured before it is read, since reading too many rows would take minutes and may
  * exhaust the memory. The ids of calls and operations count up from 1, so the highest one gives
  * their number without a scan. */
 static char *size_problem(sqlite3 *database, const table_query *query)
 {
-    int limit = query->read == read_device ? DEVICE_LIMIT : ROW_LIMIT;
+    int limit = query->read == read_device ? DEVICE_LIMIT
+                : is_log(query)            ? LONG_ROW_LIMIT
+                                           : ROW_LIMIT;
     char *sql =
         format_string("SELECT %s FROM %s", is_log(query) ? "max(id)" : "count(*)", query->table);
     sqlite3_stmt *count = NULL;
@@ -560,11 +571,32 @@ static char *size_problem(sqlite3 *database, const table_query *query)
     return problem;
 }
 
-static char *run_query(loader *l, sqlite3 *database, size_t index)
+char *trace_check_sizes(sqlite3 *database, bool is_long)
+{
+    char *problem = NULL;
+    for (const table_query *query = queries; !problem && query < queries + COUNT_OF(queries);
+         query++)
+        if (!is_absent(database, query) &&
+            (!is_long || is_log(query) || !grows_with_the_run(query)))
+            problem = size_problem(database, query);
+    return problem;
+}
+
+static char *select_rows(const table_query *query, bool only_kept)
+{
+    if (!only_kept || !grows_with_the_run(query))
+        return format_string("SELECT %s FROM %s ORDER BY %s", query->columns, query->table,
+                             query->order);
+    return format_string(
+        "SELECT %s FROM %s WHERE %.*s IN (SELECT kept FROM temp.kept_%s) ORDER BY %s",
+        query->columns, query->table, (int)strcspn(query->order, ","), query->order, query->table,
+        query->order);
+}
+
+static char *run_query(loader *l, sqlite3 *database, size_t index, bool only_kept)
 {
     const char *table = queries[index].table;
-    char *sql = format_string("SELECT %s FROM %s ORDER BY %s", queries[index].columns, table,
-                              queries[index].order);
+    char *sql = select_rows(&queries[index], only_kept);
     sqlite3_stmt *query = NULL;
     sqlite3_value *values[MOST_COLUMNS];
     int status = sqlite3_prepare_v2(database, sql, -1, &query, NULL);
@@ -615,25 +647,22 @@ static bool times_add_up(const trace *t)
     return true;
 }
 
-char *trace_load(trace *t, const char *path)
+/* Without a path, it reads the kept rows. */
+static char *load(trace *t, sqlite3 *database, const char *path)
 {
-    show_step("reading the trace");
     trace_begin(t);
     loader l = {.t = t};
-    sqlite3 *database = NULL;
-    char *problem = open_trace(path, &database);
+    char *problem = NULL;
     PUSH(l.call_ids, 0);
     PUSH(l.stack_depths, 0);
-    for (size_t i = 0; !problem && i < COUNT_OF(queries); i++)
-        problem = is_absent(database, &queries[i]) ? NULL : size_problem(database, &queries[i]);
     for (size_t i = 0; !problem && i < COUNT_OF(queries); i++) {
         if (is_absent(database, &queries[i]))
             continue;
         bool of_calls = queries[i].read == read_call;
-        if (!is_log(&queries[i]) || !read_log_in_parts(&l, database, path, &queries[i], of_calls))
-            problem = run_query(&l, database, i);
+        if (!path || !is_log(&queries[i]) ||
+            !read_log_in_parts(&l, database, path, &queries[i], of_calls))
+            problem = run_query(&l, database, i, !path);
     }
-    sqlite3_close(database);
     t->host_function_call = problem ? 0 : call_with_id(&l, t->host_function_call);
     if (!problem && !times_add_up(t))
         problem = copy_string("the trace is corrupt (its times add up to more than nine years)");
@@ -647,4 +676,14 @@ char *trace_load(trace *t, const char *path)
     else
         trace_finish(t);
     return problem;
+}
+
+char *trace_load(trace *t, sqlite3 *database, const char *path)
+{
+    return load(t, database, path);
+}
+
+char *trace_load_kept(trace *t, sqlite3 *database)
+{
+    return load(t, database, NULL);
 }

@@ -1,10 +1,10 @@
 /* Reads the calls or the operations with several threads. Each takes a range of ids, opens a
- * connection of its own and fills its own stretch of the array. SQLite hands the rows to an
- * aggregate function, which costs far less than stepping through them. */
+ * connection of its own and fills its own stretch of the array. */
 #include "trace/loader.h"
 
 #include "base/large_array.h"
 #include "base/thread_pool.h"
+#include "trace/rows.h"
 
 #include <string.h>
 #include <sys/stat.h>
@@ -22,10 +22,9 @@ typedef struct {
     bool done;
 } part;
 
-static void take_row(sqlite3_context *context, int count, sqlite3_value **values)
+static bool take_row(void *context, sqlite3_value **values)
 {
-    (void)count;
-    part *p = sqlite3_user_data(context);
+    part *p = context;
     int64_t id = sqlite3_value_int64(values[0]);
     /* This also keeps the rows inside the part's stretch. */
     p->reader.impossible |= id <= p->after || id > p->last;
@@ -33,13 +32,7 @@ static void take_row(sqlite3_context *context, int count, sqlite3_value **values
     p->reader.row = values + 1;
     if (!p->reader.impossible)
         p->query->read(&p->reader);
-    if (p->reader.impossible)
-        sqlite3_result_error(context, "impossible value", -1);
-}
-
-static void end_rows(sqlite3_context *context)
-{
-    sqlite3_result_null(context);
+    return !p->reader.impossible;
 }
 
 static void read_part(void *parts, size_t index)
@@ -47,18 +40,15 @@ static void read_part(void *parts, size_t index)
     part *p = (part *)parts + index;
     sqlite3 *database = p->database;
     char *problem = database ? NULL : open_trace(p->path, &database);
-    char *sql =
-        format_string("SELECT take_row(id, %s) FROM %s WHERE id > %lld AND id <= %lld",
-                      p->query->columns, p->query->table, (long long)p->after, (long long)p->last);
-    p->done = !problem &&
-              !sqlite3_create_function(database, "take_row", -1, SQLITE_UTF8, p, NULL, take_row,
-                                       end_rows) &&
-              !sqlite3_exec(database, sql, NULL, NULL, NULL);
-    if (p->database)
-        sqlite3_create_function(database, "take_row", -1, SQLITE_UTF8, NULL, NULL, NULL, NULL);
-    else
+    char *columns = format_string("id, %s", p->query->columns);
+    char *source = format_string("%s WHERE id > %lld AND id <= %lld", p->query->table,
+                                 (long long)p->after, (long long)p->last);
+    problem = problem ? problem : read_rows(database, columns, source, take_row, p);
+    p->done = !problem;
+    if (!p->database)
         sqlite3_close(database);
-    free(sql);
+    free(columns);
+    free(source);
     free(problem);
 }
 

@@ -1,4 +1,5 @@
 analyzer_libanalyzer_a_SOURCES += \
+	analyzer/trace/abridgement.c analyzer/trace/abridgement.h \
 	analyzer/trace/beats.c analyzer/trace/beats.h \
 	analyzer/trace/calls.c analyzer/trace/calls.h \
 	analyzer/trace/file.c analyzer/trace/file.h \
@@ -22,11 +23,19 @@ analyzer_libanalyzer_a_SOURCES += \
 	analyzer/trace/laps_from_calls.c \
 	analyzer/trace/laps_from_ranges.c \
 	analyzer/trace/limits.h \
-	analyzer/trace/load.c \
+	analyzer/trace/load.c analyzer/trace/load.h \
 	analyzer/trace/load_parts.c \
 	analyzer/trace/loader.h \
+	analyzer/trace/long/abridge.c analyzer/trace/long/abridge.h \
+	analyzer/trace/long/choice.c analyzer/trace/long/choice.h \
+	analyzer/trace/long/cuts.c analyzer/trace/long/cuts.h \
+	analyzer/trace/long/patterns.c analyzer/trace/long/patterns.h \
+	analyzer/trace/long/skim.c analyzer/trace/long/skim.h \
+	analyzer/trace/long/weights.c \
+	analyzer/trace/long/zones.c analyzer/trace/long/zones.h \
 	analyzer/trace/observations.c analyzer/trace/observations.h \
 	analyzer/trace/overlay.c analyzer/trace/overlay.h \
+	analyzer/trace/rows.c analyzer/trace/rows.h \
 	analyzer/trace/scope.c analyzer/trace/scope.h \
 	analyzer/trace/sites.c analyzer/trace/sites.h \
 	analyzer/trace/sources.c analyzer/trace/sources.h \

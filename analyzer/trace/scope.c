@@ -2,6 +2,7 @@
 
 #include "common/search.h"
 #include "common/text.h"
+#include "trace/abridgement.h"
 #include "trace/steps.h"
 
 #include <fnmatch.h>
@@ -30,10 +31,30 @@ static size_t last_started(const time_span *spans, size_t count, nanos time)
 
 uint32_t window_at(const trace *t, nanos time)
 {
-    if (t->windows.count == 1)
-        return 1;
+    uint32_t loaded = passage_at(t, time);
+    if (t->windows.count == 1 || !loaded)
+        return loaded;
     size_t found = last_started(t->windows.items + 1, t->windows.count - 1, time);
-    return found && time <= t->windows.items[found].end ? (uint32_t)found : 0;
+    return found && time <= t->windows.items[found].end ? (uint32_t)found + loaded - 1 : 0;
+}
+
+bool is_range_named(const char *glob, const char *name)
+{
+    return !strcmp(glob, name) || !fnmatch(glob, name, 0);
+}
+
+void merge_ranges(time_span *spans, size_t count)
+{
+    if (count)
+        qsort(spans, count, sizeof *spans, by_span_start);
+    for (size_t i = 1; i < count; i++)
+        spans[i].end = MAX(spans[i].end, spans[i - 1].end);
+}
+
+bool is_in_ranges(const time_span *spans, size_t count, nanos time)
+{
+    size_t found = last_started(spans, count, time);
+    return spans && found && time <= spans[found - 1].end;
 }
 
 /* Keeps the calls that any thread made during a range of that name, since a framework does a
@@ -42,24 +63,20 @@ static size_t keep_range(trace *t, const char *glob)
 {
     bool *named = NEW_ARRAY(bool, t->range_names.count);
     EACH_ROW (name, t->range_names)
-        named[name] = !strcmp(glob, t->range_names.items[name]) ||
-                      !fnmatch(glob, t->range_names.items[name], 0);
+        named[name] = is_range_named(glob, t->range_names.items[name]);
     VECTOR(time_span) spans = {0};
     EACH (r, t->ranges)
         if (named[r->name])
             PUSH(spans, (time_span){r->start, r->end});
-    SORT(spans, by_span_start);
-    for (size_t i = 1; i < spans.count; i++)
-        spans.items[i].end = MAX(spans.items[i].end, spans.items[i - 1].end);
+    merge_ranges(spans.items, spans.count);
     EACH_ROW (index, t->calls) {
         call *c = &t->calls.items[index];
-        size_t found = last_started(spans.items, spans.count, c->start);
-        if (!spans.items || !found || c->start > spans.items[found - 1].end)
+        if (!is_in_ranges(spans.items, spans.count, c->start))
             c->flags |= CALL_LEFT_OUT;
     }
     free(spans.items);
     free(named);
-    return spans.count;
+    return is_abridged(t) ? t->abridged.matching_ranges : spans.count;
 }
 
 static void add_to_scope(trace *t, char *part)
@@ -113,8 +130,7 @@ void apply_scope(trace *t, const scope_request *request)
 {
     EACH_ROW (index, t->calls) {
         call *c = &t->calls.items[index];
-        if (!window_at(t, c->start) || c->start < request->from ||
-            (request->to && c->start > request->to))
+        if (!window_at(t, c->start) || !is_in_requested_time(request, c->start))
             c->flags |= CALL_LEFT_OUT;
     }
     /* Work that has no call cannot be placed in a range. */

@@ -16,8 +16,19 @@ typedef struct {
  * framework's scope to them. */
 void apply_scope(trace *t, const scope_request *request);
 
-/* The recording window that a time falls in, from 1; 0 if none. A whole run is one window. */
+/* The recording window that a time falls in, from 1; 0 if none. A whole run is one window. What an
+ * abridged trace leaves out is as if it had not been recorded. */
 uint32_t window_at(const trace *t, nanos time);
+
+static inline bool is_in_requested_time(const scope_request *request, nanos time)
+{
+    return time >= request->from && (!request->to || time <= request->to);
+}
+
+bool is_range_named(const char *glob, const char *name);
+/* Prepares the spans of NVTX ranges for is_in_ranges. */
+void merge_ranges(time_span *spans, size_t count);
+bool is_in_ranges(const time_span *spans, size_t count, nanos time);
 
 /* Sorts the NVTX ranges and finds each one's parent. */
 void nest_ranges(trace *t);

@@ -1,5 +1,6 @@
 #include "trace/steps.h"
 
+#include "trace/abridgement.h"
 #include "trace/laps.h"
 #include "trace/scope.h"
 
@@ -31,7 +32,10 @@ enum {
 typedef struct {
     time_span time; /* up to the next lap's beginning, or else to the end of its own work */
     nanos work_start, work_end;
+    double weight;      /* how many of the run's laps it stands for */
+    double laps_before; /* in the run */
     bool loads, has_new_kernel;
+    bool is_cut; /* a gap of an abridged trace lies in it */
 } lap;
 
 static double percent(double part, double whole)
@@ -46,10 +50,10 @@ static loop_share share_of_loop(const trace *t, const beat_list *beats, const in
     EACH (b, *beats) {
         const call *c = &t->calls.items[b->call];
         bool inside = b->call >= laps->items[0] && b->call < LAST(*laps);
-        all.calls++;
-        loop.calls += inside;
+        all.calls += call_weight(t, b->call);
+        loop.calls += inside ? call_weight(t, b->call) : 0;
         EACH_OP (op, c) {
-            double time = (double)(t->ops.items[op].end - t->ops.items[op].start);
+            double time = (double)counted_op_time(t, op);
             double kernel_time = kind_has(c->kind, KIND_RUNS_KERNELS) ? time : 0;
             all.gpu_time += time;
             all.kernel_time += kernel_time;
@@ -90,6 +94,45 @@ static bool read_lap(lap *l, const trace *t, uint32_t first, uint32_t end, bool 
     return unbroken;
 }
 
+/* The identity of a call that is made as often as there are laps; or 0. */
+static uint64_t once_in_each_lap(const trace *t, const beat_list *beats, const index_list *starts)
+{
+    map counts = {0};
+    size_t first = beat_at(beats, starts->items[0]), end = beat_at(beats, LAST(*starts));
+    for (size_t at = first; at < end; at++) {
+        uint64_t identity = identity_of(&t->calls.items[beats->items[at].call]);
+        map_put(&counts, identity, map_get(&counts, identity) + 1);
+    }
+    uint64_t found = 0;
+    for (size_t at = first; at < end && !found; at++) {
+        uint64_t identity = identity_of(&t->calls.items[beats->items[at].call]);
+        found = map_get(&counts, identity) == starts->count - 1 ? identity : 0;
+    }
+    map_free(&counts);
+    return found;
+}
+
+/* Calls are counted exactly, so the laps are too if one call is made once in each. Otherwise a lap
+ * has the mean weight of its beats. */
+static void weigh_laps(lap *laps, const trace *t, const beat_list *beats, const index_list *starts)
+{
+    uint64_t marker = is_abridged(t) ? once_in_each_lap(t, beats, starts) : 0;
+    double before = 0;
+    size_t at = beat_at(beats, starts->items[0]);
+    for (size_t i = 0; i + 1 < starts->count; i++) {
+        double sum = 0, count = 0;
+        for (; at < beats->count && beats->items[at].call < starts->items[i + 1]; at++) {
+            uint32_t index = beats->items[at].call;
+            if (!marker || identity_of(&t->calls.items[index]) == marker)
+                sum += call_weight(t, index);
+            count++;
+        }
+        laps[i].weight = !is_abridged(t) ? 1 : marker ? sum : sum / MAX(1, count);
+        laps[i].laps_before = before;
+        before += laps[i].weight;
+    }
+}
+
 static lap *read_laps(const trace *t, const beat_list *beats, const index_list *starts)
 {
     size_t count = starts->count - 1;
@@ -107,35 +150,66 @@ static lap *read_laps(const trace *t, const beat_list *beats, const index_list *
         bool unbroken = read_lap(&laps[i], t, starts->items[i], starts->items[i + 1], launched);
         nanos next = i + 1 < count ? laps[i + 1].time.start : laps[i].work_end;
         laps[i].time.end = unbroken ? next : MIN(next, laps[i].work_end);
+        laps[i].is_cut = has_gap_between(t, starts->items[i],
+                                         MIN(starts->items[i + 1], (uint32_t)t->calls.count - 1));
     }
+    weigh_laps(laps, t, beats, starts);
     free(launched);
     return laps;
 }
 
-static nanos median_lap_time(const lap *laps, size_t first, size_t end)
+typedef struct {
+    nanos time;
+    double weight;
+} weighed_time;
+
+static int by_time(const void *left, const void *right)
 {
-    nanos *times = NEW_ARRAY(nanos, end - first);
-    for (size_t i = first; i < end; i++)
-        times[i - first] = laps[i].time.end - laps[i].time.start;
-    nanos median = median_of(times, end - first);
+    return COMPARE(((const weighed_time *)left)->time, ((const weighed_time *)right)->time);
+}
+
+/* The lower median. Frees the times, of which there must be some. */
+static nanos take_median(weighed_time *times, size_t count)
+{
+    qsort(times, count, sizeof *times, by_time);
+    double half = 0;
+    for (size_t i = 0; i < count; i++)
+        half += times[i].weight / 2;
+    size_t at = 0;
+    for (double passed = times[0].weight; passed < half && at + 1 < count;)
+        passed += times[++at].weight;
+    nanos median = times[at].time;
     free(times);
     return median;
 }
 
+/* Of the second half, without the last. */
+static nanos median_lap_time(const lap *laps, size_t count)
+{
+    size_t end = count - 1, first = end - 1;
+    while (first && laps[first].laps_before > laps[end].laps_before / 2)
+        first--;
+    weighed_time *times = NEW_ARRAY(weighed_time, end - first);
+    for (size_t i = first; i < end; i++)
+        times[i - first] = (weighed_time){laps[i].time.end - laps[i].time.start, laps[i].weight};
+    return take_median(times, end - first);
+}
+
 static size_t count_warm_up(const lap *laps, size_t count)
 {
-    nanos steady = median_lap_time(laps, (count - 1) / 2, count - 1);
+    nanos steady = median_lap_time(laps, count);
+    double all = laps[count - 1].laps_before + laps[count - 1].weight;
     size_t warm_up = 0;
     for (size_t i = 0; i + FEWEST_STEPS < count; i++) {
         const lap *l = &laps[i];
         nanos time = l->time.end - l->time.start;
-        bool slow = time / SLOW_LAP_FACTOR > steady;
+        bool slow = time / SLOW_LAP_FACTOR > steady && !l->is_cut;
         bool harmless = time < (l->time.start - laps[warm_up].time.start) / HARMLESS_LOAD_FRACTION;
         bool is_new = (l->loads || l->has_new_kernel) && !harmless;
         bool leads = i == warm_up;
-        bool early = i <= count / LATE_COMPILE_FRACTION;
+        bool early = l->laps_before <= all / LATE_COMPILE_FRACTION;
         if ((is_new && slow && (leads || early)) || (slow && leads && early) ||
-            (is_new && i <= count / NEW_KERNEL_FRACTION && (leads || l->loads)))
+            (is_new && l->laps_before <= all / NEW_KERNEL_FRACTION && (leads || l->loads)))
             warm_up = i + 1;
     }
     return warm_up;
@@ -220,6 +294,8 @@ static void keep_steps(trace *t, const beat_list *beats, const index_list *start
             PUSH(t->steps, starts->items[i]);
         for (size_t i = first; i + 1 < end; i++)
             PUSH(t->step_times, laps[i].time);
+        for (size_t i = first; i < end; i++)
+            PUSH(t->step_weights, laps[i].weight);
     }
     free(laps);
 }
@@ -255,10 +331,17 @@ nanos median_step_time(const trace *t)
 {
     if (!t->step_times.count)
         return NO_TIME;
-    nanos *times = NEW_ARRAY(nanos, t->step_times.count);
+    weighed_time *times = NEW_ARRAY(weighed_time, t->step_times.count);
     for (size_t i = 0; i < t->step_times.count; i++)
-        times[i] = t->step_times.items[i].end - t->step_times.items[i].start;
-    nanos median = median_of(times, t->step_times.count);
-    free(times);
-    return median;
+        times[i] = (weighed_time){t->step_times.items[i].end - t->step_times.items[i].start,
+                                  t->step_weights.items[i]};
+    return take_median(times, t->step_times.count);
+}
+
+size_t counted_steps(const trace *t)
+{
+    double sum = 0;
+    EACH (weight, t->step_weights)
+        sum += *weight;
+    return MAX((size_t)(sum + 0.5), MIN(step_count(t), FEWEST_STEPS));
 }

@@ -22,6 +22,10 @@ static inline nanos reached_at(const trace *t, uint32_t index)
     return c->op_count ? t->ops.items[c->first_op].start : c->start;
 }
 
+/* Of the whole run. */
+size_t counted_steps(const trace *t);
+
+/* Those in memory. */
 static inline size_t step_count(const trace *t)
 {
     return t->steps.count ? t->steps.count - 1 : 0;

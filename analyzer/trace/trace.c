@@ -3,6 +3,7 @@
 #include "base/large_array.h"
 #include "base/progress.h"
 #include "common/search.h"
+#include "trace/abridgement.h"
 #include "trace/observations.h"
 #include "trace/scope.h"
 
@@ -179,5 +180,7 @@ void trace_free(trace *t)
     TABLES(FREE_TABLE)
     free(t->steps.items);
     free(t->step_times.items);
+    free(t->step_weights.items);
+    abridgement_free(&t->abridged);
     *t = (trace){0};
 }

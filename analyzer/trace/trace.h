@@ -179,6 +179,31 @@ typedef struct {
     uint32_t function; /* in collective_names */
 } collective;
 
+/* A stretch of a long run that is loaded. */
+typedef struct {
+    index_range calls;
+    time_span time;
+    nanos counted_before, counted; /* its own time and that of the stretches that it counts for */
+} kept_stretch;
+
+/* Calls that are loaded without a gap: kept stretches, and a few steps before and after them. */
+typedef struct {
+    index_range calls;
+    time_span time; /* in which they began */
+} passage;
+
+/* See abridgement.h. It is all zeroes if the trace is loaded whole, and has no blank rows. */
+typedef struct {
+    uint32_t *weights;     /* by call */
+    uint32_t *followed_in; /* by event: the last passage that surely has its first record; or 0 */
+    VECTOR(kept_stretch) stretches;
+    VECTOR(passage) passages;
+    size_t loop_end;                 /* the passage in which the main loop ends */
+    uint64_t calls, kernels, copies; /* of the whole run */
+    size_t matching_ranges;
+    size_t unkept_faults; /* that were found in stretches for which there was no room */
+} abridgement;
+
 typedef struct {
     int64_t pid, rank, origin_ns, end_ns, dropped_calls, dropped_gpu_records;
     char *program, *host, *state, *cupti, *cupti_detail, *source, *python;
@@ -198,8 +223,9 @@ typedef struct {
     bool may_use_mps;
     bool launch_blocking;
     bool loads_eagerly;
-    int hardware_queues; /* CUDA_DEVICE_MAX_CONNECTIONS, or 0 */
-    uint64_t kernel_count, copy_count;
+    int hardware_queues;               /* CUDA_DEVICE_MAX_CONNECTIONS, or 0 */
+    uint64_t kernel_count, copy_count; /* of the loaded records, with or without times */
+    abridgement abridged;
 
     VECTOR(call) calls;
     VECTOR(operation) ops;
@@ -232,14 +258,13 @@ typedef struct {
     index_range main_loop; /* the calls of all laps, warm-up included */
     index_list steps;      /* the call at which each step begins, and the one after the last step */
     VECTOR(time_span)
-    step_times; /* by the GPU's progress; of all but the last, which has no next */
+    step_times;                  /* by the GPU's progress; of all but the last, which has no next */
+    VECTOR(double) step_weights; /* how many of the run's steps each stands for */
     VECTOR(host_sample) samples;
     VECTOR(observation) observations;
     VECTOR(host_access) host_accesses;
 } trace;
 
-/* Returns NULL, or a new string that says why the file cannot be read. Never writes to it. */
-char *trace_load(trace *t, const char *path);
 void trace_free(trace *t);
 
 /* For a trace that is built in memory. trace_begin adds the blank rows. Once the tables are filled,

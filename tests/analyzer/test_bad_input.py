@@ -124,12 +124,12 @@ class Limits(TraceCase):
 
     def test_rows(self):
         for table in "call_log", "operation_log":
-            self.assert_limit(200_000_000, "rows", lambda last: f"""
+            self.assert_limit(2_000_000_000, "rows", lambda last: f"""
                 UPDATE {table} SET id = {last} WHERE id = (SELECT max(id) FROM {table})""")
 
     def test_sizes_are_checked_before_any_row_is_read(self):
         self.assert_refused("UPDATE call_log SET duration_ns = -1;"
-                            "UPDATE operation_log SET id = 1e9 WHERE id = 1",
+                            "UPDATE operation_log SET id = 1e10 WHERE id = 1",
                             "operation_log has more")
 
     def test_devices(self):

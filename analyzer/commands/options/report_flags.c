@@ -2,8 +2,12 @@
 
 #include "base/complain.h"
 #include "cuwhy/settings.h"
+#include "trace/limits.h"
 
 #include <string.h>
+
+/* With fewer, the stretches of a trace could not hold even a small step. */
+enum { FEWEST_ROWS = 10000 };
 
 static report_options chosen;
 
@@ -56,6 +60,18 @@ static bool take_time(const option_row *row, const char *value)
     return false;
 }
 
+static bool take_rows(const option_row *row, const char *value)
+{
+    char *end = NULL;
+    long long rows = strtoll(value, &end, 10);
+    bool is_valid = !*end && rows >= FEWEST_ROWS && rows <= ROW_LIMIT;
+    if (!is_valid)
+        complain("--%s takes a number from %d to %d, not %s", row->name, FEWEST_ROWS, ROW_LIMIT,
+                 value);
+    chosen.analysis.most_rows = rows;
+    return is_valid;
+}
+
 const option_row report_flags[] = {
     {.name = "format",
      .argument = "text|json|html",
@@ -88,6 +104,10 @@ const option_row report_flags[] = {
      .help = "judge a Python program's start-up and warm-up too",
      .take = option_take_flag,
      .target = &chosen.analysis.scope.whole},
+    {.name = "max-rows",
+     .argument = "N",
+     .help = "abridge a trace with more calls and operations than\nthis (default: 3000000)",
+     .take = take_rows},
     {.name = "mine",
      .argument = "GLOB",
      .help = "treat matching files, modules and functions as your\ncode; may be repeated",

@@ -19,5 +19,9 @@ const option_row border_flags[] = {
      .argument = "GLOB",
      .help = "treat matching code as a library, and blame its caller",
      .take = option_take_report_flag},
+    {.name = "max-rows",
+     .argument = "N",
+     .help = "abridge a longer trace, as in 'cuwhy report'",
+     .take = option_take_report_flag},
     {0},
 };

@@ -92,11 +92,14 @@ class Page {
     byId('timeline').hidden = !scene;
     if (scene) {
       const kept = scene.bars.length - 1;
-      byId('coarse').hidden = kept >= scene.packed.total;
+      const {calls, analysed_calls: analysed} = this.report.traces[this.process];
+      const abridged = analysed < calls;
+      byId('coarse').hidden = kept >= scene.packed.total && !abridged;
       byId('coarse').textContent = `To keep this page small, ${kept.toLocaleString('en')} of ` +
         `${scene.packed.total.toLocaleString('en')} calls, operations and ranges are shown one by one, ` +
         'above all around the findings. Elsewhere, the height of a pale block shows how busy its ' +
-        'row was. `cuwhy export` keeps everything.';
+        'row was. ' + (abridged ? 'The long empty gaps are parts of this long trace that were not loaded.'
+        : '`cuwhy export` keeps everything.');
       this.timeline.present(scene, this.marks);
     }
     this.sayWhatIsShown();

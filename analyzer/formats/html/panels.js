@@ -15,7 +15,7 @@
  * @typedef {{name: ?string, device: ?number, busy_ns: number, overlapped_ns: number,
  *   streams: number, most_streams_at_once: number}} Device
  * @typedef {{path: string, program: ?string, pid: ?number, rank: ?number, scope: ?string,
- *   calls: number, span_ns: ?number, untraced_span_ns: ?number, total_gain_ns: ?number,
+ *   calls: number, analysed_calls: number, span_ns: ?number, untraced_span_ns: ?number, total_gain_ns: ?number,
  *   replay_error_ns: ?number, gpu_work_ns: number, wait_ns: number, host_work_ns: number,
  *   steps: ?Steps, _steps: ?string, gpu_bound: boolean, _poor_fit: string, _kernel_ns: number,
  *   kernels: ?number, copies: ?number, dropped_records: number,

@@ -57,8 +57,9 @@ static void visit_process(void *context, const live_process *live)
             add_module(&own->modules, place);
     }
     place_finder_end(&finder);
-    EACH (o, t->ops)
-        own->download_bytes += o->kind == OP_DOWNLOAD ? o->bytes : 0;
+    EACH_ROW (op, t->ops)
+        if (t->ops.items[op].kind == OP_DOWNLOAD)
+            own->download_bytes += t->ops.items[op].bytes * op_weight(t, op);
     own->has_several_streams = live->m->host.working_streams > 1;
     own->gain_of_all = gain_of_all(live->a, own);
 }

@@ -81,7 +81,7 @@ size_t summaries_save_in(const char *folder, const source_list *sources,
                          const analysis_options *options)
 {
     saving s = {.folder = folder, .sources = sources->items, .options = options};
-    parallel_for(sources->count, traces_that_fit_in_memory(sources), save_one, &s);
+    parallel_for(sources->count, traces_that_fit_in_memory(sources, s.options), save_one, &s);
     remove_temporaries();
     return s.saved;
 }

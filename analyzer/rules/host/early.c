@@ -3,6 +3,7 @@
 #include "model/clocks.h"
 #include "rules/host/other_causes.h"
 #include "rules/races/uses.h"
+#include "trace/scope.h"
 
 #include <string.h>
 
@@ -51,10 +52,7 @@ static void keep(search *s, uint32_t work, early_access early)
 /* Waits between two windows are not in the trace. */
 static bool is_in_one_window(const trace *t, nanos from, nanos to)
 {
-    EACH_ROW (window, t->windows)
-        if (t->windows.items[window].start <= from && to <= t->windows.items[window].end)
-            return true;
-    return t->windows.count == 1;
+    return window_at(t, from) && window_at(t, from) == window_at(t, to);
 }
 
 /* A wait of any thread counts from its start, unless the work clearly had not ended. */

@@ -53,6 +53,8 @@ static uint64_t party_key(const finder *f, const memory_use *use)
 
 static void add_race(finder *f, race found)
 {
+    if (!call_weight(f->t, found.cause))
+        return;
     ordering_faults *faults = f->faults;
     uint64_t key = hash_mix(hash_mix(party_key(f, &found.earlier), party_key(f, &found.later)),
                             (uint64_t)found.level << 1 | found.reuses_block);

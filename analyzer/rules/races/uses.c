@@ -69,7 +69,8 @@ static void note_pointer(use_reader *r, history *past, const call *c, const memo
     const allocation *whole = &t->allocations.items[access->allocation];
     /* Fresh device memory holds nothing to read, unless its filling was not recorded. */
     if (!past->is_touched && whole->memory == MEMORY_DEVICE && whole->created_by &&
-        t->windows.count == 1)
+        t->windows.count == 1 &&
+        !has_gap_between(t, whole->created_by, (uint32_t)(c - t->calls.items)))
         map_put(&r->effects, key, EFFECT_WRITES);
     past->has_several_candidates |= past->only_candidate && past->only_candidate != key;
     past->only_candidate = key;
@@ -96,7 +97,9 @@ static void learn_from_the_run(use_reader *r)
     for (int outputs = 0; outputs < 2; outputs++) {
         EACH_ROW (index, t->allocations) {
             const history *past = &pasts[index];
-            if (!past->only_candidate || past->has_several_candidates ||
+            uint32_t creator = t->allocations.items[index].created_by;
+            /* The history of one that was made near a cut may be incomplete. */
+            if (!past->only_candidate || past->has_several_candidates || !call_weight(t, creator) ||
                 t->allocations.items[index].memory != MEMORY_DEVICE)
                 continue;
             if (outputs && past->is_copied_out && !past->is_copied_in)
