@@ -8,6 +8,7 @@ analyzer_libanalyzer_a_SOURCES += \
 	analyzer/trace/identity.c analyzer/trace/identity.h \
 	analyzer/trace/import/api_names.c analyzer/trace/import/api_names.h \
 	analyzer/trace/import/calls.c analyzer/trace/import/calls.h \
+	analyzer/trace/import/collectives.c analyzer/trace/import/collectives.h \
 	analyzer/trace/import/draft.c analyzer/trace/import/draft.h \
 	analyzer/trace/import/export_table.c analyzer/trace/import/export_table.h \
 	analyzer/trace/import/finish.c analyzer/trace/import/finish.h \
@@ -15,8 +16,10 @@ analyzer_libanalyzer_a_SOURCES += \
 	analyzer/trace/import/input.c analyzer/trace/import/input.h \
 	analyzer/trace/import/json_stream.c analyzer/trace/import/json_stream.h \
 	analyzer/trace/import/nsys.c analyzer/trace/import/nsys.h \
+	analyzer/trace/import/nsys_collectives.c analyzer/trace/import/nsys_collectives.h \
 	analyzer/trace/import/nsys_command.c analyzer/trace/import/nsys_command.h \
 	analyzer/trace/import/pytorch.c analyzer/trace/import/pytorch.h \
+	analyzer/trace/import/pytorch_collectives.c analyzer/trace/import/pytorch_collectives.h \
 	analyzer/trace/import/recognise.c analyzer/trace/import/recognise.h \
 	analyzer/trace/import/records.c analyzer/trace/import/records.h \
 	analyzer/trace/laps.c analyzer/trace/laps.h \

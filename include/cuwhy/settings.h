@@ -107,11 +107,13 @@ static inline long first_count_among(const char *const *variables)
 /* Later ranks keep quiet unless something fails, so that a large job cannot flood a terminal. */
 enum { TALKING_RANKS = 8 };
 
-/* This process's rank, or -1. Inner launchers come first, since torchrun may run under srun. */
+/* Inner launchers come first, since torchrun may run under srun. */
+#define RANK_VARIABLES "RANK", "OMPI_COMM_WORLD_RANK", "PMI_RANK", "PMIX_RANK", "SLURM_PROCID"
+
+/* This process's rank, or -1. */
 static inline long process_rank(void)
 {
-    static const char *const variables[] = {"RANK",      "OMPI_COMM_WORLD_RANK", "PMI_RANK",
-                                            "PMIX_RANK", "SLURM_PROCID",         NULL};
+    static const char *const variables[] = {RANK_VARIABLES, NULL};
     return first_count_among(variables);
 }
 

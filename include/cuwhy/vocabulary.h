@@ -218,4 +218,7 @@ enum {
 /* cudaErrorNotReady and CUDA_ERROR_NOT_READY: a query's "not yet", which is no failure. */
 enum { RESULT_NOT_READY = 600 };
 
+/* CUPTI numbers the channels of each type from 0, and a trace keeps the types this far apart. */
+enum { CHANNELS_PER_TYPE = 1000 };
+
 #endif

@@ -10,7 +10,7 @@
 
 #include <stdlib.h>
 
-enum { CUPTI_12_3 = 21, CUPTI_12_4 = 22, CHANNELS_PER_TYPE = 1000 };
+enum { CUPTI_12_3 = 21, CUPTI_12_4 = 22 };
 
 /* Later than the oldest headers that we build with. */
 enum { MODULE_LOADING = 4 << 16, FUNCTION_LOADING = 5 << 16, COMMAND_BUFFER_FULL = 6 << 16 };

@@ -24,6 +24,15 @@ def select(database, query):
         return db.execute(query).fetchall()
 
 
+def event(category, name, start, duration, **args):
+    return {"cat": category, "name": name, "pid": 5, "tid": 5, "ts": start, "dur": duration,
+            "args": args}
+
+
+def call(name, start, correlation, duration=1):
+    return event("cuda_runtime", name, start, duration, correlation=correlation)
+
+
 class ImportCase(harness.TestCase):
     def file(self, content, name="input"):
         path = self.scratch / name

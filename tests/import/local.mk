@@ -1,5 +1,5 @@
 import_tests = tests/import/test_bad_input.py tests/import/test_nsys.py tests/import/test_pytorch.py \
-	tests/import/test_direct.py
+	tests/import/test_collectives.py tests/import/test_direct.py
 
 TESTS += $(import_tests)
 EXTRA_DIST += $(import_tests) tests/import/import_support.py tests/gpu/test_import.py \

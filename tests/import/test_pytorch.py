@@ -4,16 +4,7 @@
 import json
 
 import harness
-from import_support import PROFILES, ImportCase, cuwhy, select, unpacked
-
-
-def event(category, name, start, duration, **args):
-    return {"cat": category, "name": name, "pid": 5, "tid": 5, "ts": start, "dur": duration,
-            "args": args}
-
-
-def call(name, start, correlation, duration=1):
-    return event("cuda_runtime", name, start, duration, correlation=correlation)
+from import_support import PROFILES, ImportCase, call, cuwhy, event, select, unpacked
 
 
 def launch(start, correlation, stream, runs_at):
@@ -88,6 +79,22 @@ class PyTorch(ImportCase):
             self.assertEqual(select(trace, "SELECT w.event NOT NULL, s.stream NOT NULL FROM calls w"
                                     ", calls s WHERE w.id = 3 AND s.id = 5"), [(kept, kept)])
             self.assertIn("guessed", self.limits(trace))
+
+    def test_channels_show_streams_that_share_a_queue(self):
+        def profile(second_channel):
+            events = []
+            for i, (stream, channel, start) in enumerate(
+                    [(13, 4, 20), (13, 4, 5020), (14, second_channel, 5021)]):
+                events += [call("cudaLaunchKernel", 10 + 2 * i, i + 1),
+                           event("kernel", "k", start, 5000 + 5000 * (i == 2), correlation=i + 1,
+                                 device=0, stream=stream, grid=[1, 1, 1], block=[32, 1, 1],
+                                 channel=channel, channel_type=1)]
+            return self.trace_of(events)
+        for channel, aliased in (4, True), (5, False):
+            rules = [each["rule"] for each in self.findings(profile(channel))]
+            self.assertEqual("queue-aliasing" in rules, aliased)
+        self.assertNotIn("queue-aliasing", self.limits(profile(4)))
+        self.assertIn("queue-aliasing", self.limits(self.trace_of(launch(10, 1, 13, 12))))
 
     def test_calls_are_known_by_name(self):
         kinds = {"cudaMemcpy2DAsync_ptsz_v7000": "copy-async", "cuMemcpyDtoH_v2": "copy",

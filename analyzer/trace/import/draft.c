@@ -11,12 +11,14 @@ enum { CACHE_KIB = 16000 };
 
 /* A timeline row is a call, an overhead or a scope; `what` is its API, kind or frame. A fact is
  * what the GPU's records tell about the call with that correlation id. `owners` maps a correlation
- * id to the call that was written for it. */
+ * id to the call that was written for it. A request is a call of NCCL's. */
 static const char staging[] =
     "CREATE TEMP TABLE timeline (type, start, finish, thread, what, correlation, result, stack);"
     "CREATE TEMP TABLE facts (correlation INTEGER PRIMARY KEY, stream, context, function,"
     "  memory DEFAULT 0, event, start, finish);"
     "CREATE TEMP TABLE owners (correlation INTEGER PRIMARY KEY, call);"
+    "CREATE TEMP TABLE requests (type, thread, start, finish, communicator, sequence, peer, bytes,"
+    "  may_be_grouped, function);"
     "CREATE TEMP TABLE event_keys (id INTEGER PRIMARY KEY, key UNIQUE);";
 
 void draft_fail(draft *d, const char *format, ...)
@@ -79,6 +81,8 @@ char *draft_close(draft *d)
     sqlite3_close(d->database);
     map_free(&d->statements);
     map_free(&d->ids);
+    map_free(&d->communicator_ids);
+    free(d->communicators.items);
     free(d->apis.items);
     free(d->streams.items);
     return d->problem;

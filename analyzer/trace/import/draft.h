@@ -20,18 +20,28 @@ typedef struct {
 } draft_stream;
 
 typedef struct {
+    int64_t hash, size, rank;
+    int64_t first_rank, rank_stride; /* in the job, for a group of PyTorch's */
+    int64_t created;                 /* if the profile saw that */
+    int64_t last_sequence;
+    bool is_shared;       /* the process holds several of its ranks, and does not say which asks */
+    bool has_bad_numbers; /* the sequence that the profile gives cannot be used */
+} draft_communicator;
+
+typedef struct {
     sqlite3 *database;
     char *problem; /* the first; nothing is written after it */
-    map statements, ids;
+    map statements, ids, communicator_ids;
     int64_t thread_count, context_count, function_count, shape_count, module_count, frame_count,
         stack_count, device_count;
-    VECTOR(call_kind) apis;       /* by id - 1 */
-    VECTOR(draft_stream) streams; /* by id - 1 */
+    VECTOR(call_kind) apis;                   /* by id - 1 */
+    VECTOR(draft_stream) streams;             /* by id - 1 */
+    VECTOR(draft_communicator) communicators; /* by id - 1 */
     int64_t calls, operations;
     int64_t earliest, latest, total_time;
     int64_t clock_zero; /* the source's time zero, in CLOCK_REALTIME nanoseconds */
     bool knows_stream_flags, knows_environment, has_whole_graphs, has_stacks, has_overheads;
-    bool has_unresolved_waits;
+    bool has_unresolved_waits, has_channels, has_collectives, has_nccl_kernels, has_nccl_graphs;
 } draft;
 
 void draft_open(draft *d, const char *path);

@@ -93,3 +93,11 @@ const char *table_text(const export_table *table, int column)
     int at = table->columns[column];
     return at < 0 ? NULL : (const char *)sqlite3_column_text(table->query, at);
 }
+
+const unsigned char *table_bytes(const export_table *table, int column, size_t *length)
+{
+    int at = table->columns[column];
+    const unsigned char *bytes = at < 0 ? NULL : sqlite3_column_blob(table->query, at);
+    *length = bytes ? (size_t)sqlite3_column_bytes(table->query, at) : 0;
+    return bytes;
+}

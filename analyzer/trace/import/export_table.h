@@ -23,6 +23,8 @@ bool table_next(export_table *table);
 void table_close(export_table *table);
 
 int64_t table_number(const export_table *table, int column);
-const char *table_text(const export_table *table, int column); /* until the next row */
+/* These two last until the next row. */
+const char *table_text(const export_table *table, int column);
+const unsigned char *table_bytes(const export_table *table, int column, size_t *length);
 
 #endif

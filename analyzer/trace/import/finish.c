@@ -4,6 +4,7 @@
 #include "base/text_buffer.h"
 #include "common/vocabulary.h"
 #include "trace/import/calls.h"
+#include "trace/import/collectives.h"
 
 #include <stdio.h>
 
@@ -19,8 +20,10 @@ static char *unsupported_rules(const draft *d, const import_source *source)
     FILE *out = text_buffer_open(&sentence);
     fprintf(out,
             "%s cannot support single-stream or the correctness rules (no addresses), "
-            "host-callback (no times of host functions), queue-aliasing (no hardware queues)",
+            "host-callback (no times of host functions)",
             source->title);
+    if (!d->has_channels)
+        fputs(", queue-aliasing (no hardware queues)", out);
     if (!d->knows_stream_flags)
         fputs(", default-stream (no stream flags)", out);
     if (!d->knows_environment)
@@ -35,6 +38,11 @@ static char *unsupported_rules(const draft *d, const import_source *source)
         fprintf(out, "; what some waits were for is guessed (%s)", source->for_waits);
     if (d->has_whole_graphs)
         fputs("; each CUDA graph counts as one kernel (record with --cuda-graph-trace=node)", out);
+    if (d->has_nccl_kernels && !d->has_collectives)
+        fprintf(out, "; its collectives cannot be matched across ranks (%s)",
+                source->for_collectives);
+    else if (d->has_nccl_graphs)
+        fputs("; the collectives in CUDA graphs cannot be matched across ranks", out);
     if (!d->has_stacks)
         fprintf(out, "; without stacks, all calls of an API count as one site (%s)",
                 source->for_stacks);
@@ -52,6 +60,7 @@ static void write_meta(draft *d, const import_source *source)
     if (!__builtin_add_overflow(d->clock_zero, d->earliest, &origin))
         set_meta_number(d, "origin_ns", origin);
     set_meta_number(d, "end_ns", d->latest - d->earliest);
+    set_meta_text(d, "collectives", d->has_collectives ? "on" : NULL);
     char *sentence = unsupported_rules(d, source);
     set_meta_text(d, "unsupported_rules", sentence);
     free(sentence);
@@ -94,6 +103,7 @@ void finish_draft(draft *d, const import_source *source)
           "UPDATE operation_log SET start_ns = start_ns - ?, "
           "call = (SELECT o.call FROM owners o WHERE correlation = operation_log.call)",
           d->earliest);
+    write_collectives(d);
     WRITE(d, "UPDATE ranges SET start_ns = start_ns - ?", d->earliest);
     EACH (stream, d->streams)
         WRITE_TEXTS(d,

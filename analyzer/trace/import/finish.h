@@ -7,7 +7,7 @@
 typedef struct {
     const char *name;  /* meta.source */
     const char *title; /* as the subject of a sentence */
-    const char *for_work, *for_stacks, *for_waits;
+    const char *for_work, *for_stacks, *for_waits, *for_collectives;
     bool sees_first_launches; /* it records from the start of the program, as a rule */
 } import_source;
 

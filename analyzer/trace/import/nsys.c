@@ -2,11 +2,14 @@
 
 #include "base/progress.h"
 #include "common/text.h"
+#include "cuwhy/settings.h"
 #include "trace/import/export_table.h"
 #include "trace/import/finish.h"
+#include "trace/import/nsys_collectives.h"
 #include "trace/import/records.h"
 #include "trace/limits.h"
 
+#include <ctype.h>
 #include <string.h>
 
 /* A global id is a machine, a pid and a tid; the last two have this many bits each. */
@@ -25,7 +28,10 @@ static const import_source nsys = {.name = "nsys",
                                    .sees_first_launches = true,
                                    .for_work = "record with nsys profile --trace=cuda",
                                    .for_stacks = "record with --cudabacktrace=all:0",
-                                   .for_waits = "record with --cuda-event-trace=true"};
+                                   .for_waits = "record with --cuda-event-trace=true",
+                                   .for_collectives =
+                                       "record with --trace=cuda,nvtx and NCCL 2.25 or later, and "
+                                       "export with --include-json=true"};
 
 /* The tables that give names to numbers, which differ between versions. */
 typedef enum { STRINGS, MEMORIES, COPIES, STREAM_TYPES, OVERHEADS, EVENT_TYPES, LISTS } name_list;
@@ -42,7 +48,9 @@ static const struct {
 typedef struct {
     draft *d;
     export_table row, lists[LISTS], chains;
-    map names[LISTS], apis, functions, stacks, ordinals;
+    map names[LISTS], apis, functions, stacks, ordinals, payload_layouts;
+    int64_t mpi_rank, launcher_rank;
+    size_t rank_variable; /* the first of RANK_VARIABLES that is set, from 1 */
     VECTOR(char *) texts;
 } reader;
 
@@ -63,6 +71,13 @@ static const char *name_in(reader *r, name_list list, int64_t id)
         map_put(&r->names[list], (uint64_t)id, r->texts.count);
     }
     return r->texts.items[map_get(&r->names[list], (uint64_t)id) - 1];
+}
+
+/* A text stands in its row, or among the export's strings. */
+static const char *text_in(reader *r, int column, int id_column)
+{
+    const char *text = table_text(&r->row, column);
+    return text ? text : name_in(r, STRINGS, number(r, id_column));
 }
 
 /* What follows the prefix in the name of the column's value: "HTOD" of CUDA_MEMCPY_KIND_HTOD. */
@@ -110,6 +125,7 @@ static gpu_work work_of(const reader *r, operation_kind kind)
                       .time = time_of(r),
                       .correlation = number(r, CORRELATION),
                       .stream = stream_of(r),
+                      .channel = UNKNOWN,
                       .graph_node = known_or(number(r, AFTER_GPU), 0)};
 }
 
@@ -223,14 +239,26 @@ static void read_overhead(reader *r)
                  number(r, CORRELATION));
 }
 
+static void read_payload_field(reader *r)
+{
+    enum { DOMAIN, SCHEMA, NAME, OFFSET };
+    note_payload_field(&r->payload_layouts, number(r, DOMAIN), number(r, SCHEMA),
+                       table_text(&r->row, NAME), number(r, OFFSET));
+}
+
 static void read_range(reader *r)
 {
-    enum { TYPE = AFTER_HOST, TEXT, TEXT_ID };
+    enum { TYPE = AFTER_HOST, TEXT, TEXT_ID, JSON, JSON_ID, BYTES };
     const char *type = enum_name(r, EVENT_TYPES, TYPE, "Nvtx");
-    const char *text = table_text(&r->row, TEXT);
-    if (strstr(type, "Range"))
-        add_range(r->d, text ? text : name_in(r, STRINGS, number(r, TEXT_ID)),
-                  strstr(type, "StartEnd") ? 0 : thread_of(r), time_of(r));
+    if (!strstr(type, "Range"))
+        return;
+    nvtx_range range = {.name = text_in(r, TEXT, TEXT_ID),
+                        .thread = strstr(type, "StartEnd") ? 0 : thread_of(r),
+                        .time = time_of(r),
+                        .json = text_in(r, JSON, JSON_ID)};
+    range.bytes = table_bytes(&r->row, BYTES, &range.length);
+    add_range(r->d, range.name, range.thread, range.time);
+    add_nccl_range(r->d, &r->payload_layouts, &range);
 }
 
 static void read_stream(reader *r)
@@ -274,18 +302,43 @@ static void read_process(reader *r)
         set_meta_text(r->d, "program", base_name(table_text(&r->row, 0)));
 }
 
+static void note_rank_variable(reader *r, const char *name, const char *value)
+{
+    static const char *const variables[] = {RANK_VARIABLES};
+    size_t better = r->rank_variable ? r->rank_variable - 1 : COUNT_OF(variables);
+    value += *value == '"';
+    for (size_t i = 0; i < better && isdigit((unsigned char)*value); i++) {
+        if (!strcmp(name, variables[i])) {
+            r->launcher_rank = strtoll(value, NULL, 10);
+            r->rank_variable = i + 1;
+        }
+    }
+}
+
 /* NAME="value", as nsys started the program. Only CUDA's own settings are kept. */
 static void read_setting(reader *r)
 {
     const char *setting = table_text(&r->row, 0);
     const char *equals = setting ? strchr(setting, '=') : NULL;
     r->d->knows_environment = true;
-    if (!equals || strncmp(setting, "CUDA_", strlen("CUDA_")) != 0)
+    if (!equals)
         return;
     char *name = checked(strndup(setting, (size_t)(equals - setting)));
-    draft_write(r->d, "REPLACE INTO environment VALUES (?, trim(?, '\"'))", name, equals + 1, NULL,
-                0);
+    note_rank_variable(r, name, equals + 1);
+    if (!strncmp(name, "CUDA_", strlen("CUDA_")))
+        draft_write(r->d, "REPLACE INTO environment VALUES (?, trim(?, '\"'))", name, equals + 1,
+                    NULL, 0);
     free(name);
+}
+
+static void read_mpi_rank(reader *r)
+{
+    r->mpi_rank = number(r, 0);
+}
+
+static void read_host(reader *r)
+{
+    set_meta_text(r->d, "host", table_text(&r->row, 0));
 }
 
 static void read_session(reader *r)
@@ -300,6 +353,8 @@ static const struct {
     {"PROCESSES", "name", OF_PROCESS, read_process},
     {"TARGET_INFO_SESSION_START_TIME", "utcEpochNs", "", read_session},
     {"META_DATA_CAPTURE", "value", "WHERE name GLOB '*:ENVIRONMENT_VARIABLE'", read_setting},
+    {"TARGET_INFO_SYSTEM_ENV", "value", "WHERE name = 'Hostname'", read_host},
+    {"MPI_RANKS", "rank", OF_THREADS, read_mpi_rank},
     {"TARGET_INFO_CUDA_DEVICE", "gpuId cudaId", "WHERE pid = ?" OF_PID, read_ordinal},
     {"TARGET_INFO_GPU",
      "id name computeMajor computeMinor smCount maxWarpsPerSm maxBlocksPerSm maxRegistersPerSm "
@@ -321,7 +376,9 @@ static const struct {
     {"CUPTI_ACTIVITY_KIND_RUNTIME", ON_HOST "nameId returnValue callchainId", OF_THREADS,
      read_call},
     {"CUPTI_ACTIVITY_KIND_OVERHEAD", ON_HOST "overheadType", OF_THREADS, read_overhead},
-    {"NVTX_EVENTS", ON_HOST "eventType text textId", OF_THREADS, read_range},
+    {"NVTX_PAYLOAD_SCHEMA_ENTRIES", "domainId schemaId name offset", "", read_payload_field},
+    {"NVTX_EVENTS", ON_HOST "eventType text textId jsonText jsonTextId binaryData", OF_THREADS,
+     read_range},
 };
 
 int nsys_pid(int64_t process)
@@ -329,10 +386,20 @@ int nsys_pid(int64_t process)
     return (int)(process & ID_MASK);
 }
 
+/* The environment is that of the program which nsys started, so with several processes its rank is
+ * that of their launcher. */
+static int64_t rank_of(const reader *r, size_t processes)
+{
+    int64_t by_launcher = processes == 1 ? r->launcher_rank : UNKNOWN;
+    return known_or(r->mpi_rank,
+                    known_or(by_launcher, rank_by_communicators(r->d, (int64_t)processes)));
+}
+
 void import_nsys(draft *d, const nsys_export *export, int64_t process)
 {
     export_table blank = {.database = export->database, .problem = &d->problem};
-    reader r = {.d = d, .row = blank, .chains = blank};
+    reader r = {
+        .d = d, .row = blank, .chains = blank, .mpi_rank = UNKNOWN, .launcher_rank = UNKNOWN};
     for (int list = 0; list < LISTS; list++) {
         r.lists[list] = blank;
         table_open(&r.lists[list], name_lists[list].table, name_lists[list].column, "WHERE id = ?");
@@ -361,9 +428,11 @@ void import_nsys(draft *d, const nsys_export *export, int64_t process)
     map_free(&r.functions);
     map_free(&r.stacks);
     map_free(&r.ordinals);
+    map_free(&r.payload_layouts);
     EACH (text, r.texts)
         free(*text);
     free(r.texts.items);
+    set_meta_number(d, "rank", rank_of(&r, export->processes.count));
     finish_draft(d, &nsys);
 }
 

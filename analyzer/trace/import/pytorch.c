@@ -2,6 +2,7 @@
 
 #include "trace/import/finish.h"
 #include "trace/import/json_stream.h"
+#include "trace/import/pytorch_collectives.h"
 #include "trace/import/records.h"
 
 #include <fnmatch.h>
@@ -16,6 +17,14 @@
     X(SHARED, "args.shared memory") X(BYTES, "args.bytes") X(GRAPH_NODE, "args.graph node id") \
     X(AWAITED_STREAM, "args.wait_on_stream") \
     X(AWAITED_RECORD, "args.wait_on_cuda_event_record_corr_id") X(PROCESS_NAME, "args.name") \
+    X(CHANNEL, "args.channel") X(CHANNEL_TYPE, "args.channel_type") \
+    X(COLLECTIVE, "args.Collective name") X(ELEMENT_TYPE, "args.dtype") \
+    X(GROUP_NAME, "args.Process Group Name") X(GROUP_ID, "args.Process Group ID") \
+    X(GROUP_RANKS, "args.Process Group Ranks") X(GROUP_SIZE, "args.Group size") \
+    X(FIRST_RANK, "args.Global rank start") X(RANK_STRIDE, "args.Global rank stride") \
+    X(ELEMENTS_IN, "args.In msg nelems") X(ELEMENTS_OUT, "args.Out msg nelems") \
+    X(SEQUENCE, "args.Seq") X(GROUP_RANK, "args.Rank") X(SENDER, "args.Src Rank") \
+    X(RECEIVER, "args.Dst Rank") \
     X(RANK, "rank") X(ORDINAL, "id") X(MAJOR, "computeMajor") X(MINOR, "computeMinor") \
     X(SM_COUNT, "numSms") X(SM_THREADS, "maxThreadsPerMultiprocessor") \
     X(SM_REGISTERS, "regsPerMultiprocessor") X(SM_SHARED, "sharedMemPerMultiprocessor")
@@ -32,13 +41,15 @@ static const import_source pytorch = {
     .title = "A PyTorch profile",
     .for_work = "profile with ProfilerActivity.CUDA among the activities",
     .for_stacks = "profile with ProfilerActivity.CPU and with_stack=True",
-    .for_waits = "enable_cuda_sync_events=True records more"};
+    .for_waits = "enable_cuda_sync_events=True records more",
+    .for_collectives = "profile with ProfilerActivity.CPU too, in PyTorch 2.2 or later"};
 
 typedef struct {
     draft *d;
     const json_field *fields;
     const char *name;
     interval time;
+    int64_t rank;
     bool saw_events, saw_cuda, named_program;
     char *foreign_call; /* the first that is not CUDA's */
 } reader;
@@ -77,6 +88,14 @@ static void read_call(reader *r)
              0);
 }
 
+/* CUPTI's types count from 1, and 0 means that it does not know the channel. */
+static int64_t channel_of(const reader *r)
+{
+    int64_t type = number(r, CHANNEL_TYPE), id = number(r, CHANNEL);
+    bool known = type > 0 && type < CHANNELS_PER_TYPE && id >= 0 && id < CHANNELS_PER_TYPE;
+    return known ? (type - 1) * CHANNELS_PER_TYPE + id : UNKNOWN;
+}
+
 static gpu_work work_of(const reader *r, operation_kind kind)
 {
     return (gpu_work){.kind = kind,
@@ -85,6 +104,7 @@ static gpu_work work_of(const reader *r, operation_kind kind)
                       .correlation = number(r, CORRELATION),
                       .stream = stream_id(r->d, number(r, STREAM), context_of(r)),
                       .bytes = number(r, BYTES),
+                      .channel = channel_of(r),
                       .graph_node = known_or(number(r, GRAPH_NODE), 0)};
 }
 
@@ -148,10 +168,31 @@ static void read_annotation(reader *r)
     add_range(r->d, r->name, thread_of(r), r->time);
 }
 
+static void read_collective(reader *r)
+{
+    const json_field *f = r->fields;
+    add_param_comms(
+        r->d, thread_of(r), r->time,
+        &(param_comms){.name = field_text(&f[COLLECTIVE]),
+                       .element_type = field_text(&f[ELEMENT_TYPE]),
+                       .group_name = field_text(&f[f[GROUP_NAME].present ? GROUP_NAME : GROUP_ID]),
+                       .group_ranks = field_text(&f[GROUP_RANKS]),
+                       .group_size = number(r, GROUP_SIZE),
+                       .first_rank = number(r, FIRST_RANK),
+                       .rank_stride = number(r, RANK_STRIDE),
+                       .elements_in = number(r, ELEMENTS_IN),
+                       .elements_out = number(r, ELEMENTS_OUT),
+                       .sequence = number(r, SEQUENCE),
+                       .rank = number(r, GROUP_RANK),
+                       .peer = known_or(number(r, SENDER), number(r, RECEIVER))});
+}
+
 /* An operator has no file or address. It is given a made-up module under torch/, so that each
  * operator is a site of its own and counts as the library's code. */
 static void read_operator(reader *r)
 {
+    if (r->fields[COLLECTIVE].present)
+        read_collective(r);
     bool is_aten = !strncmp(r->name, "aten::", strlen("aten::"));
     char *module = format_string(".../site-packages/torch/%s", r->name);
     add_scope(r->d, is_aten ? ROW_OPERATOR : ROW_SCOPE, thread_of(r), r->time,
@@ -250,7 +291,7 @@ static void take(void *state, const char *section, const json_field *fields)
                                     number(r, SM_COUNT), number(r, SM_THREADS), UNKNOWN,
                                     number(r, SM_REGISTERS), number(r, SM_SHARED), UNKNOWN});
     else if (!strcmp(section, "distributedInfo"))
-        set_meta_number(r->d, "rank", number(r, RANK));
+        r->rank = number(r, RANK);
     else if (!strcmp(section, "baseTimeNanoseconds"))
         r->d->clock_zero = known_or(number(r, NAME), 0);
     else if (!strcmp(section, "host_name"))
@@ -259,7 +300,7 @@ static void take(void *state, const char *section, const json_field *fields)
 
 void import_pytorch(draft *d, input *in)
 {
-    reader r = {.d = d};
+    reader r = {.d = d, .rank = UNKNOWN};
     set_meta_text(d, "program", "python");
     stream_json(d, in, &(json_request){keys, FIELD_COUNT, take, &r});
     if (!r.saw_events)
@@ -273,5 +314,7 @@ void import_pytorch(draft *d, input *in)
     free(r.foreign_call);
     EACH (stream, d->streams)
         stream->kind = stream->cupti_id == FIRST_LEGACY_STREAM ? STREAM_LEGACY : STREAM_UNKNOWN;
+    set_meta_number(d, "rank", r.rank);
+    place_in_groups(d, r.rank);
     finish_draft(d, &pytorch);
 }

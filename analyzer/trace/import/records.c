@@ -227,7 +227,7 @@ static bool is_unfinished(interval time)
     return time.start == UNKNOWN || time.end < time.start || (!time.start && !time.end);
 }
 
-static bool note_time(draft *d, interval time)
+bool note_time(draft *d, interval time)
 {
     if (is_unfinished(time))
         return false;
@@ -275,10 +275,11 @@ void add_work(draft *d, const gpu_work *w)
     bool copies = w->kind != OP_KERNEL && w->kind != OP_MEMSET;
     int64_t start = timed ? w->time.start : UNKNOWN;
     count_record(d, &d->operations);
+    d->has_channels |= w->channel != UNKNOWN;
     /* `call` holds the correlation id until the calls have their own. */
-    WRITE(d, "INSERT INTO operation_log VALUES (NULL, ?, ?, ?, ?, ?, NULL, ?, ?, ?, ?, ?)",
+    WRITE(d, "INSERT INTO operation_log VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
           w->correlation, w->kind, id_or_null(w->stream), start,
-          timed ? w->time.end - start : UNKNOWN, id_or_null(w->shape),
+          timed ? w->time.end - start : UNKNOWN, w->channel, id_or_null(w->shape),
           w->kind == OP_KERNEL ? UNKNOWN : w->bytes, copies ? (int64_t)w->source : UNKNOWN,
           w->kind == OP_KERNEL ? UNKNOWN : (int64_t)w->destination, id_or_null(w->graph_node));
     if (w->correlation <= 0)

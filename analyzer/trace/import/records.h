@@ -23,6 +23,7 @@ typedef struct {
     operation_kind kind;
     interval time;
     int64_t correlation, stream, function, shape, bytes, graph_node;
+    int64_t channel; /* or UNKNOWN */
     memory_kind source, destination;
 } gpu_work;
 
@@ -45,6 +46,9 @@ int64_t stack_id(draft *d, int64_t caller, int64_t frame);
 /* By how the name begins, in either case: "HtoD", "Pageable". */
 operation_kind copy_named(const char *name);
 memory_kind memory_named(const char *name);
+
+/* Widens the run to hold it. False if it is unfinished, or if the draft has failed. */
+bool note_time(draft *d, interval time);
 
 void add_device(draft *d, const device_limits *device);
 void add_call(draft *d, int64_t thread, int64_t api, interval time, int64_t correlation,
