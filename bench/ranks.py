@@ -4,7 +4,9 @@
 An item is JOB-RANKS-FORM, such as fsdp-2-sleep. `run` needs a GPU, which all ranks share. For each
 item that it finishes, it leaves the ranks' traces in FOLDER/ITEM, and FOLDER/ITEM.json. For each
 job it also leaves FOLDER/JOB-RANKS-times.json, with the untraced steps of the chosen forms.
-`report` reads that folder, and needs no GPU. CUWHY_BUILD names the build tree if it is not ./build.
+`keep`, on the same machine, copies items to tests/fixtures/ranks without the machine's paths.
+`report` reads such a folder, and needs no GPU.
+CUWHY_BUILD names the build tree if it is not ./build.
 
 All processes import side by side. Then, wave after wave, jobs set up side by side and train one at
 a time. Those that hang are a wave of their own, and hang side by side.
@@ -32,8 +34,10 @@ sys.path[1:1] = [str(SCRIPTS.parents[1] / "examples"), str(SCRIPTS)]
 import example_runs as runs  # noqa: E402
 from batches import FORMS, LATE_RANK  # noqa: E402
 from example_checks import Json  # noqa: E402
+from record import anonymise  # noqa: E402
 
 TOLERANCE = 0.2
+KEPT = runs.SOURCE / "tests" / "fixtures" / "ranks"
 JOBS = {"ddp": ["ddp.py"], "fsdp": ["fsdp.py"], "pipeline": ["pipeline.py"],
         "gloo": ["ddp.py", "--backend", "gloo"]}
 # Four ranks take far longer on one GPU, so by default they run only these forms.
@@ -280,10 +284,21 @@ def report_all(items: Sequence[Item], folder: Path) -> int:
     return int(met < len(items))
 
 
+def keep_all(items: Sequence[Item], folder: Path) -> int:
+    for item in items:
+        (KEPT / item.name).mkdir(parents=True, exist_ok=True)
+        for trace in (folder / item.name).glob("*.db"):
+            anonymise(Path(shutil.copy(trace, KEPT / item.name)),
+                      "died" if item.form == "skip" else "closed")
+        for each in [item, item.times] if item.form in MARKS else [item]:
+            shutil.copy(folder / f"{each.name}.json", KEPT)
+    return 0
+
+
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__,
                                      formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("command", choices=["run", "report"])
+    parser.add_argument("command", choices=["run", "report", "keep"])
     parser.add_argument("folder", type=Path, metavar="FOLDER")
     parser.add_argument("patterns", nargs="*", metavar="PATTERN",
                         help="part of an item's name, or '*' for all; default: every form with 2 "
@@ -307,8 +322,8 @@ def main() -> int:
     try:
         if options.command == "run":
             return run_all(items, folder, options)
-        return report_all(items, folder)
-    except (OSError, json.JSONDecodeError) as error:
+        return (keep_all if options.command == "keep" else report_all)(items, folder)
+    except (OSError, runs.Failure, json.JSONDecodeError) as error:
         parser.error(f"cannot use {folder}: {error}")
 
 

@@ -59,6 +59,9 @@ json_t *json_of_finding(const run_result *run, const finding_result *f)
     json_put_flag(object, "upper_bound", f->upper_bound);
     json_put_number(object, "processes", f->processes);
     json_put_number(object, "least_gain_ns", f->least_gain);
+    json_t *ranks = json_put_array(object, "ranks");
+    EACH (rank, f->ranks)
+        json_array_append_new(ranks, json_of_number(*rank));
     return object;
 }
 
@@ -259,6 +262,42 @@ json_t *json_of_unreadable(const run_result *run)
     return files;
 }
 
+static json_t *json_of_rank(const job_result *job, const rank_result *rank)
+{
+    json_t *object = json_object();
+    json_put_number(object, "rank", rank->rank);
+    json_put_number(object, "trace", (int64_t)rank->process);
+    json_put_number(object, "like_rank", job->ranks.items[rank->like].rank);
+    json_put_number(object, "own_ns", rank->own);
+    json_put_number(object, "waiting_ns", rank->waiting);
+    json_put_number(object, "transfer_ns", rank->transfer);
+    json_put_number(object, "critical_path_ns", rank->on_critical_path);
+    json_put_number(object, "clock_error_ns", rank->clock_error);
+    return object;
+}
+
+static json_t *json_of_job(const job_result *job)
+{
+    json_t *object = json_object();
+    json_put_number(object, "size", job->size);
+    json_put_number(object, "hosts", job->hosts);
+    json_t *missing = json_put_array(object, "missing_ranks");
+    EACH (rank, job->missing)
+        json_array_append_new(missing, json_of_number(*rank));
+    json_put_flag(object, "shares_gpus", job->shares_gpus);
+    json_put_number(object, "collectives", job->collectives);
+    json_put_number(object, "steps", job->steps);
+    json_put_number(object, "step_ns", job->step);
+    json_put_number(object, "untraced_step_ns", job->untraced_step);
+    json_put_number(object, "gain_per_step_ns", job->gain_per_step);
+    json_put_number(object, "exposed_ns", job->exposed);
+    json_put_number(object, "hidden_ns", job->hidden);
+    json_t *ranks = json_put_array(object, "ranks");
+    EACH (rank, job->ranks)
+        json_array_append_new(ranks, json_of_rank(job, rank));
+    return object;
+}
+
 void json_write_report(FILE *out, const run_result *run)
 {
     json_t *report = json_object();
@@ -267,6 +306,9 @@ void json_write_report(FILE *out, const run_result *run)
     EACH (process, run->processes)
         json_array_append_new(traces, json_of_process(process, SIZE_MAX, true, true));
     json_put(report, "unreadable", json_of_unreadable(run));
+    json_t *jobs = json_put_array(report, "jobs");
+    EACH (job, run->jobs)
+        json_array_append_new(jobs, json_of_job(job));
     json_put_number(report, "total_gain_ns", run->total_gain);
     json_t *findings = json_put_array(report, "findings");
     EACH (f, run->findings)

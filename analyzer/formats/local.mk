@@ -12,6 +12,7 @@ analyzer_libanalyzer_a_SOURCES += \
 	analyzer/formats/source_quote.c analyzer/formats/source_quote.h \
 	analyzer/formats/text/comparison.c analyzer/formats/text/comparison.h \
 	analyzer/formats/text/finding.c analyzer/formats/text/finding.h \
+	analyzer/formats/text/job.c analyzer/formats/text/job.h \
 	analyzer/formats/text/layout.c analyzer/formats/text/layout.h \
 	analyzer/formats/text/process.c analyzer/formats/text/process.h \
 	analyzer/formats/text/report.c analyzer/formats/text/report.h \

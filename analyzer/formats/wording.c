@@ -15,10 +15,7 @@ enum { LARGEST_PERCENT = 1000000 };
 
 phrase site_phrase(const site_result *s)
 {
-    phrase place = frame_phrase(&(frame){.file = (char *)s->file,
-                                         .line = (int)known_or_zero(s->line),
-                                         .module = s->module,
-                                         .offset = known_or_zero(s->offset)});
+    phrase place = place_of_site(s);
     if (!place.text[0])
         return phrase_of("%s, with no call stack", s->api);
     return s->function && strcmp(s->function, place.text) != 0

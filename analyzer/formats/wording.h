@@ -4,6 +4,7 @@
 
 #include "base/phrase.h"
 #include "common/text.h"
+#include "result/ranks.h"
 #include "result/result.h"
 
 phrase site_phrase(const site_result *s); /* "pipeline.cu:41 in download()" */

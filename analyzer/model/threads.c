@@ -26,12 +26,14 @@ static void remember(recent_threads *recent, const model *m, uint32_t index)
     recent->calls[recent->count < RECENT_THREADS ? recent->count++ : oldest] = index;
 }
 
-/* The thread's last call that had returned by then, unless it was idle polling. */
+/* The thread's last call that had returned by then, unless it only looked at the GPU's progress.
+ * A watchdog does that at a pace of its own, and nobody waits for it. */
 static uint32_t returned_by(const model *m, uint32_t last, nanos time)
 {
     const call *calls = m->t->calls.items;
     uint32_t index = calls[last].end <= time ? last : previous_call(m, last);
-    return index && calls[index].result != RESULT_NOT_READY ? index : 0;
+    bool only_looked = kind_has(calls[index].kind, KIND_QUERIES) && !hold_of(m, index);
+    return index && !only_looked && calls[index].result != RESULT_NOT_READY ? index : 0;
 }
 
 static void link_hand_offs(link_table *hand_offs, const model *m, const recent_threads *recent,

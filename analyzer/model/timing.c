@@ -194,11 +194,6 @@ static bool *find_pool_trims(const timer *r)
     return trims;
 }
 
-static int by_time(const void *left, const void *right)
-{
-    return COMPARE(*(const nanos *)left, *(const nanos *)right);
-}
-
 static nanos usual_lag(const timer *r, edge_kind kind, nanos otherwise)
 {
     const model *m = r->m;
@@ -209,7 +204,7 @@ static nanos usual_lag(const timer *r, edge_kind kind, nanos otherwise)
         if (m->t->ops.items[op].call && r->ops[op].release == kind &&
             r->ops[op].lag < CLOCK_TOLERANCE && m->t->ops.items[op].kind == OP_KERNEL)
             lags[count++] = r->ops[op].lag;
-    qsort(lags, count, sizeof *lags, by_time);
+    qsort(lags, count, sizeof *lags, by_nanos);
     return count ? lags[count / 2] : otherwise;
 }
 

@@ -22,6 +22,7 @@ void streams_describe(process_result *process, const model *m, const usage *used
 void findings_describe(process_result *process, const analysis *a, size_t index,
                        bool with_pictures);
 void worth_describe(process_result *process, const live_process *live); /* after those */
+void course_describe(process_result *process, const analysis *a);       /* last */
 
 picture picture_draw(arena *memory, const model *m, const excerpt *fixed);
 

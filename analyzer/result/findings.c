@@ -6,13 +6,11 @@
 #include "result/text.h"
 #include "rules/phrases.h"
 
-#include <inttypes.h>
-
 /* A picture may take a replay, and readers act on the first few findings. */
 enum { MOST_PICTURES = 3 };
 
-/* Ids are stored in users' files, so they must keep this many bits of their hashes. */
-enum { ID_BITS = 40, PLACE_BITS = 16 };
+/* Ids are stored in users' files, so they must keep this many bits of the hash of a place. */
+enum { PLACE_BITS = 16 };
 
 /* Taken from what the grouping is by, and never from which call happened to cost most. */
 static uint64_t identity_of(const model *m, const finding *f)
@@ -37,7 +35,7 @@ static char *id_of(const model *m, const finding *f)
 {
     if (f->rule->grouping == BY_PROCESS)
         return copy_string(f->rule->name);
-    return format_string("%s-%010" PRIx64, f->rule->name, identity_of(m, f) >> (64 - ID_BITS));
+    return finding_id(f->rule->name, identity_of(m, f));
 }
 
 static bool deserves_picture(const analysis *a, const finding *f)

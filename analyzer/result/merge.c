@@ -8,6 +8,7 @@
 
 #include "base/source_path.h"
 #include "common/map.h"
+#include "result/job/judge.h"
 #include "result/ranking.h"
 #include "result/shared_gpu.h"
 #include "result/shortlist.h"
@@ -29,6 +30,11 @@ static uint64_t key_of(const finding_result *f, const site_result *s)
     uint64_t key = hash_text(hash_text(f->variant, f->rule), file ? file : s->module);
     free(file);
     return hash_mix(key, (uint64_t)known_or_zero(s->file ? s->line : s->offset));
+}
+
+uint64_t merge_key(const finding_result *f)
+{
+    return key_of(f, finding_cause(f));
 }
 
 /* The first to have an id keeps it, and others get a suffix that comes from their place. */
@@ -76,7 +82,7 @@ static finding_result combined(const finding_result *known, const finding_result
  * blame either of two calls, such as an allocation or its free, whichever took longer. */
 static size_t add_finding(merger *m, const finding_result *own)
 {
-    uint64_t cause = key_of(own, finding_cause(own)), offenders = key_of(own, &own->grouped_at);
+    uint64_t cause = merge_key(own), offenders = key_of(own, &own->grouped_at);
     size_t place = map_get(&m->by_cause, cause);
     place = place ? place : map_get(&m->by_offenders, offenders);
     finding_result added = of_one_process(own);
@@ -122,6 +128,32 @@ static void resolve_needs(run_result *run, finding_result *f, uint32_t rank)
     KEEP_LIST(&run->memory, f->needs, needs);
 }
 
+/* A fix must be made where it is worth showing or, if that is nowhere, wherever it was found. */
+static void list_ranks(run_result *run, finding_result *findings, size_t count)
+{
+    VECTOR(int64_t) *ranks = allocate_zeroed(count, sizeof *ranks);
+    EACH (process, run->processes) {
+        for (size_t own = 0; process->rank != NO_NUMBER && own < process->findings.count; own++) {
+            const finding_result *f = &process->findings.items[own];
+            uint32_t index = process->in_run.items[own];
+            EACH (rank, f->ranks)
+                PUSH(ranks[index], *rank);
+            if (!f->ranks.count && (f->shown || !findings[index].shown))
+                PUSH(ranks[index], process->rank);
+        }
+    }
+    for (size_t index = 0; index < count; index++) {
+        size_t kept = 0;
+        SORT(ranks[index], by_nanos);
+        EACH (rank, ranks[index])
+            if (!kept || *rank != ranks[index].items[kept - 1])
+                ranks[index].items[kept++] = *rank;
+        ranks[index].count = kept;
+        KEEP_LIST(&run->memory, findings[index].ranks, ranks[index]);
+    }
+    free(ranks);
+}
+
 static void rank_findings(run_result *run, process_result *processes, const merger *m)
 {
     finding_results met = {m->findings.items, m->findings.count};
@@ -139,6 +171,7 @@ static void rank_findings(run_result *run, process_result *processes, const merg
         PUSH(ranked, met.items[order.items[rank]]);
         resolve_needs(run, &LAST(ranked), rank);
     }
+    list_ranks(run, ranked.items, ranked.count);
     shortlist_mark(ranked.items, ranked.count);
     KEEP_LIST(&run->memory, run->findings, ranked);
     free(ranks);
@@ -150,6 +183,7 @@ run_result merge_processes(process_result *processes, size_t count)
     run_result run = {.processes = {processes, count}, .total_gain = NO_TIME};
     arena_keep(&run.memory, processes);
     shared_gpu_note(processes, count);
+    jobs_judge(&run, processes, count);
     merger m = {.memory = &run.memory, .met_as = NEW_ARRAY(index_list, count)};
     for (size_t i = 0; i < count; i++) {
         run.total_gain = MAX(run.total_gain, processes[i].total_gain);

@@ -1,5 +1,11 @@
 #include "result/result.h"
 
+#include "rules/catalog.h"
+
+#include <inttypes.h>
+
+enum { ID_BITS = 40 };
+
 const char *const site_role_names[] = {SITE_ROLES(CUWHY_NAME)};
 const char *const wait_kind_names[] = {WAIT_KINDS(CUWHY_NAME)};
 const char *const edge_kind_names[] = {EDGE_KINDS(CUWHY_NAME)};
@@ -26,4 +32,25 @@ int64_t findings_count(finding_results findings, severity level)
     EACH (f, findings)
         count += f->severity == level;
     return count;
+}
+
+char *finding_id(const char *rule_name, uint64_t identity)
+{
+    return format_string("%s-%010" PRIx64, rule_name, identity >> (64 - ID_BITS));
+}
+
+const site_result *finding_site(const finding_result *f, site_role role)
+{
+    EACH (s, f->sites)
+        if (s->role == role)
+            return s;
+    return NULL;
+}
+
+bool finding_is_about_results(const finding_result *f)
+{
+    if (f->severity != SEVERITY_NOTE || !f->shown)
+        return f->severity == SEVERITY_ERROR;
+    const rule *its = rule_named(f->rule);
+    return its && its->purpose == RULE_FINDS_FAULT;
 }

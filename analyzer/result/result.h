@@ -98,6 +98,7 @@ typedef struct {
 
     /* In a run's findings, these cover all processes, and so do `count`, `bytes` and `shown`. */
     int64_t processes;
+    LIST(int64_t) ranks; /* in which the fix must be made; set earlier if it is about a whole job */
     nanos least_gain, most_gain; /* of the fix alone */
     nanos span_of_most_gain;
     nanos most_best_gain;   /* alone or with other fixes; 0 if no process has one */
@@ -211,6 +212,29 @@ typedef struct {
     LIST(uint32_t) in_run; /* for each of those: the index of the run's finding that includes it */
 } process_result;
 
+/* The times are those of one step, on average. */
+typedef struct {
+    size_t process;
+    int64_t rank;
+    nanos own;               /* had it never waited for another rank, nor for a transfer */
+    nanos waiting, transfer; /* which may overlap its own work */
+    nanos on_critical_path;
+    nanos clock_error; /* how far its clock is ahead of the first rank's */
+    size_t like;       /* the first of the job's ranks that behaves as it does; maybe itself */
+} rank_result;
+
+typedef struct {
+    int64_t size, hosts;
+    LIST(rank_result) ranks;
+    LIST(int64_t) missing;
+    bool shares_gpus;
+    bool fits_poorly;    /* the model of a rank does */
+    int64_t collectives; /* that were matched and timed */
+    int64_t steps;       /* that were compared; a run without steps is one */
+    nanos step, untraced_step, gain_per_step;
+    nanos exposed, hidden; /* in a step */
+} job_result;
+
 typedef struct {
     const char *path, *problem;
 } unreadable_file;
@@ -218,6 +242,7 @@ typedef struct {
 typedef struct {
     arena memory;
     LIST(process_result) processes;
+    LIST(job_result) jobs;
     LIST(unreadable_file) unreadable; /* which the rest of the result knows nothing of */
     finding_results findings;         /* ranked; one that several processes have stands once */
     nanos total_gain;                 /* the largest of any process */
@@ -226,6 +251,15 @@ typedef struct {
 void run_result_free(run_result *run);
 
 int64_t findings_count(finding_results findings, severity level);
+
+/* A new string. Ids are stored in users' files, so this must not change. */
+char *finding_id(const char *rule_name, uint64_t identity);
+
+/* Its first site with that role, or NULL. */
+const site_result *finding_site(const finding_result *f, site_role role);
+
+/* An error or a possible race: it is about wrong results, and not about time. */
+bool finding_is_about_results(const finding_result *f);
 
 static inline int64_t known_or_zero(int64_t number)
 {
@@ -246,14 +280,6 @@ static inline nanos finding_best_gain(const finding_result *f)
 static inline nanos finding_per_step(const finding_result *f, nanos gain)
 {
     return (nanos)((double)gain * f->step_share);
-}
-
-/* An error or a possible race: it is about wrong results, and not about time. */
-static inline bool finding_is_about_results(const finding_result *f)
-{
-    bool may_be_wrong =
-        f->severity == SEVERITY_NOTE && f->shown && f->explains && f->gain == NO_TIME;
-    return f->severity == SEVERITY_ERROR || may_be_wrong;
 }
 
 /* Steps that fill less of the span do not speak for the run. */

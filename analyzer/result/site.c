@@ -72,3 +72,11 @@ site_result site_describe_library(arena *memory, const model *m, uint32_t index)
     uint32_t shown = inner ? inner : m->sites.library_frame[m->t->calls.items[index].stack];
     return shown ? describe_frame(memory, m, ROLE_LIBRARY, index, shown) : (site_result){0};
 }
+
+phrase place_of_site(const site_result *s)
+{
+    return frame_phrase(&(frame){.file = (char *)s->file,
+                                 .line = (int)known_or_zero(s->line),
+                                 .module = s->module,
+                                 .offset = known_or_zero(s->offset)});
+}

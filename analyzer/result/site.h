@@ -3,6 +3,7 @@
 #define CUWHY_RESULT_SITE_H
 
 #include "base/arena.h"
+#include "base/phrase.h"
 #include "rules/rule.h"
 
 #define NO_NUMBER NO_TIME
@@ -23,5 +24,7 @@ typedef struct {
     LIST(library_frame) via;   /* the frames that matter under this line, outermost first */
     const char *operator_name; /* the framework's, such as "aten::nonzero" */
 } site_result;
+
+phrase place_of_site(const site_result *s); /* "train.py:14", or empty */
 
 #endif

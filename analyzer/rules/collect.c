@@ -225,7 +225,7 @@ finding_list collect_findings(const survey *run)
 {
     collection all = {.run = run, .passes = NEW_ARRAY(rule_pass, rule_count)};
     for (size_t i = 0; i < rule_count; i++)
-        if (has_gpu_times(run->m) || !rule_catalog[i]->needs_gpu_times)
+        if (rule_catalog[i]->match && (has_gpu_times(run->m) || !rule_catalog[i]->needs_gpu_times))
             all.passes[all.count++].rule = rule_catalog[i];
     size_t workers = workers_for(run->t->calls.count);
     all.walks = MIN(workers, all.count);

@@ -34,6 +34,10 @@ static const pause_advice by_topic[TOPIC_COUNT] = {
                     "gloo moves GPU tensors through the host. With a GPU for each rank, use the "
                     "nccl backend. Otherwise reduce less often, by accumulating gradients under "
                     "no_sync(). Part of this time may be a wait for a slower rank."},
+    [TOPIC_MPI] = {PAUSE_STAYS, "overlapping this MPI call",
+                   "Start the exchange with its non-blocking form, such as MPI_Iallreduce, and "
+                   "issue GPU work that does not need it before waiting. Part of this time may be "
+                   "a wait for a slower rank."},
     [TOPIC_CUPY_STAGING] = {PAUSE_GOES, "pinning this array",
                             "CuPy copies a pageable array into a pinned buffer before it uploads "
                             "it. Keep the input in " CUPY_PINNED ", which is uploaded as it is."},

@@ -22,6 +22,8 @@ rule_sources = \
 	analyzer/rules/device_full.c \
 	analyzer/rules/copy_engine.c \
 	analyzer/rules/device_launch.c \
+	analyzer/rules/straggler.c \
+	analyzer/rules/exposed_communication.c \
 	analyzer/rules/unordered_access.c \
 	analyzer/rules/host_access.c \
 	analyzer/rules/unrecorded_event.c \

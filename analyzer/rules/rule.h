@@ -58,6 +58,7 @@ struct rule {
 
     /* Optional. The result is the candidates' state, and is passed to free. */
     void *(*prepare)(const survey *run);
+    /* NULL for a rule about a whole job, whose findings are made in result/job/. */
     match (*match)(const survey *run, const candidate *at);
     /* Optional. With all calls matched, sets the example, confidence, remedy and so on. Without it,
      * a fault counts as likely. */

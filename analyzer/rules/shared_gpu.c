@@ -60,11 +60,6 @@ static uint64_t twin_key(const model *m, uint32_t op)
     return hash_mix(hash_mix(o->shape, o->graph_node), m->sites.of_call[o->call]);
 }
 
-static int by_length(const void *left, const void *right)
-{
-    return COMPARE(*(const nanos *)left, *(const nanos *)right);
-}
-
 /* Kernels vary for many reasons, but only time slices add the same time again and again. */
 static bool look_like_slices(const nanos *delays, size_t count)
 {
@@ -74,7 +69,7 @@ static bool look_like_slices(const nanos *delays, size_t count)
             PUSH(turns, delays[i]);
     nanos alike = 0;
     if (turns.count >= FEWEST_TURNS) {
-        SORT(turns, by_length);
+        SORT(turns, by_nanos);
         nanos usual = turns.items[turns.count / 2];
         EACH (turn, turns)
             alike += usual >= SHORTEST_SLICE && usual <= LONGEST_SLICE &&

@@ -7,6 +7,9 @@
 /* Two runs of one program differ by about this much, so a smaller gain could not be confirmed. */
 enum { SIGNIFICANT_PERCENT = 2 };
 
+/* Nobody changes a program for less, however short its run. */
+#define LEAST_GAIN MILLISECONDS(1)
+
 /* The smallest part of `whole` that counts as significant. */
 static inline nanos significant_part(nanos whole)
 {

@@ -1,9 +1,5 @@
 #include "rules/survey.h"
 
-#include "common/vocabulary.h"
-
-#include <string.h>
-
 static void note_delay(fence_effect *fences, uint32_t culprit, uint32_t victim, nanos delay,
                        nanos *worst)
 {
@@ -84,18 +80,14 @@ static void count_calls(survey *run)
 static void find_collectives(survey *run)
 {
     const trace *t = run->t;
-    bool *is_collective = NEW_ARRAY(bool, t->functions.count);
-    EACH_ROW (function, t->functions)
-        is_collective[function] = is_nccl_kernel(t->functions.items[function].name);
     EACH_ROW (op, t->ops) {
         const operation *o = &t->ops.items[op];
-        if (!is_collective[function_of_op(t, op)])
+        if (!is_nccl_op(t, op))
             continue;
         run->collectives.last_call = o->call;
         run->collectives.count += is_judged(t, op) ? op_weight(t, op) : 0;
         run->collectives.time += is_judged(t, op) ? counted_op_time(t, op) : 0;
     }
-    free(is_collective);
 }
 
 static void measure_usage(survey *run)

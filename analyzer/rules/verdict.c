@@ -1,8 +1,6 @@
 /* Which findings are warnings, and which of the others are still worth showing. */
 #include "rules/rule.h"
 
-/* Nobody changes a program for less, however short its run. */
-#define LEAST_GAIN MILLISECONDS(1)
 /* A device on which less of the busy time overlapped looks serial on a timeline. */
 enum { LOOKS_SERIAL_PERCENT = 10 };
 /* A user who sees calls take this share of such a run will suspect them, and wants an answer. */

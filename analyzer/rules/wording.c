@@ -34,9 +34,6 @@ static const char *caveat_of(const finding *f)
         return " Another finding has the same remedy, and its gain includes this one's.";
     if (f->outside_timing && f->remedy != REMEDY_NONE)
         return " This is outside the loops that the program times, so it may be only set-up.";
-    if (f->payoff.upper_bound)
-        return " The gain is an upper bound: it crosses an NCCL collective, which waits for the "
-               "other ranks, so they all have to gain it too.";
     return "";
 }
 

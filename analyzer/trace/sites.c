@@ -54,8 +54,7 @@ static void choose_via(stack_reader *r, stack_summary *summary, const uint32_t *
         summary->via[0] = entry;
 }
 
-/* One source line is one site, however often the compiler unrolled or inlined it. */
-static uint64_t place_key(const frame *f)
+uint64_t frame_place_key(const frame *f)
 {
     return f->file ? hash_mix(hash_text(1, f->file), (uint64_t)f->line)
                    : hash_mix(hash_text(2, f->module), (uint64_t)f->offset);
@@ -68,9 +67,10 @@ static void number_origin(stack_reader *r, stack_summary *summary)
     if (!inner->python && !summary->operator_frame)
         return;
     char *name = operator_of_frame(&frames[summary->operator_frame]);
-    uint64_t key = hash_text(
-        hash_text(hash_text(place_key(&frames[summary->blamed]), inner->file), inner->function),
-        name);
+    uint64_t key =
+        hash_text(hash_text(hash_text(frame_place_key(&frames[summary->blamed]), inner->file),
+                            inner->function),
+                  name);
     free(name);
     if (!map_get(&r->origins, key))
         map_put(&r->origins, key, r->origins.count + 1);
@@ -102,6 +102,7 @@ static void summarise_stack(stack_reader *r, uint32_t stack)
         frame_topics topics = topics_of(r, frames[i]);
         if (i <= blamed || topics.covers_callees)
             summary->pause_topic = first_topic(summary->pause_topic, topics.of_pause);
+        summary->waits_for_peers |= topics.waits_for_peers;
         if (i > blamed)
             continue;
         summary->call_topic = first_topic(summary->call_topic, topics.of_call);
@@ -169,7 +170,7 @@ void sites_build(site_table *table, const trace *t, const code_border *border)
         if (!c->stack || !of_stack[c->stack]) {
             summarise_stack(&reader, c->stack);
             uint32_t blamed = table->stacks[c->stack].blamed;
-            uint64_t key = blamed ? place_key(&t->frames.items[blamed]) : c->api;
+            uint64_t key = blamed ? frame_place_key(&t->frames.items[blamed]) : c->api;
             if (!map_get(&by_place, key)) {
                 map_put(&by_place, key, table->sites.count);
                 PUSH(table->sites, (site){.frame = blamed, .api = c->api});

@@ -22,6 +22,7 @@ typedef struct {
     uint32_t operator_frame; /* the outermost operator */
     uint32_t origin;         /* see origin_of_call */
     uint8_t call_topic, pause_topic;
+    bool waits_for_peers; /* it is in a blocking call of MPI or gloo */
 } stack_summary;
 
 typedef struct {
@@ -34,6 +35,9 @@ typedef struct {
 
 void sites_build(site_table *table, const trace *t, const code_border *border);
 void sites_free(site_table *table);
+
+/* One source line is one place, however often the compiler unrolled or inlined it. */
+uint64_t frame_place_key(const frame *f);
 
 /* One line can do many things, as trainer.fit() does. An origin is a line together with the library
  * function and the operator that it got to. Origins are numbered from 1. */

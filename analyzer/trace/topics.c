@@ -7,6 +7,14 @@
 
 typedef enum { EXPLAINS_CALL, EXPLAINS_PAUSE, EXPLAINS_PAUSE_IN_CALLEES } reach;
 
+#define BLOCKING_MPI \
+    "?(P)MPI_@(Allreduce|Barrier|Bcast|Reduce*|Allgather*|Gather*|Scatter*|Alltoall*|Scan|Exscan|" \
+    "Recv|Send|Ssend|Sendrecv*|Wait*|Probe|Win_fence|Neighbor_*)"
+
+/* An idle worker of ProcessGroupGloo waits for its own process, so it is not among these. */
+static const char peer_waits[] =
+    "@(" BLOCKING_MPI "|gloo::*|c10d::?(ProcessGroupGloo::@(Send|Recv))Work::wait)";
+
 /* Both are extended globs, and NULL matches anything. A path is a frame's file or its module. A
  * function is its short name, or its operator's. */
 static const struct {
@@ -45,6 +53,7 @@ static const struct {
     {TOPIC_IMPORTING, EXPLAINS_PAUSE_IN_CALLEES, "<frozen importlib*", NULL},
     {TOPIC_DATA_LOADER, EXPLAINS_PAUSE_IN_CALLEES, "*/torch/utils/data/dataloader.py", NULL},
     {TOPIC_GLOO, EXPLAINS_PAUSE, NULL, "@(gloo::*|c10d::ProcessGroupGloo*)"},
+    {TOPIC_MPI, EXPLAINS_PAUSE, NULL, BLOCKING_MPI},
     {TOPIC_CUPY_STAGING, EXPLAINS_PAUSE, "*/cupy/_creation/from_data.py", NULL},
     {TOPIC_SAVING, EXPLAINS_PAUSE, "*/@(torch/serialization.py|safetensors/*|tensorboard/*)", NULL},
     {TOPIC_COLLECTING, EXPLAINS_PAUSE, "*python*", "@(gc_collect*|_PyGC_Collect*)"},
@@ -70,6 +79,7 @@ static const char *const activities[TOPIC_COUNT] = {
     [TOPIC_IMPORTING] = "importing modules",
     [TOPIC_DATA_LOADER] = "waiting for the DataLoader",
     [TOPIC_GLOO] = "in a collective over gloo",
+    [TOPIC_MPI] = "in a blocking call of MPI",
     [TOPIC_CUPY_STAGING] = "staging an array for CuPy",
     [TOPIC_SAVING] = "saving or logging",
     [TOPIC_COLLECTING] = "collecting garbage",
@@ -120,6 +130,7 @@ frame_topics topics_of_frame(const frame *f)
             found.covers_callees = known[i].explains == EXPLAINS_PAUSE_IN_CALLEES;
         }
     }
+    found.waits_for_peers = !f->python && matches(peer_waits, name);
     found.is_wrapper =
         f->python && (matches(wrapper_paths, f->file) || matches(wrapper_functions, function));
     free(function);

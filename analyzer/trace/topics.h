@@ -27,6 +27,7 @@ typedef enum {
     TOPIC_IMPORTING,
     TOPIC_DATA_LOADER,
     TOPIC_GLOO,
+    TOPIC_MPI,
     TOPIC_CUPY_STAGING,
     TOPIC_SAVING,
     TOPIC_COLLECTING,
@@ -42,6 +43,7 @@ typedef struct {
     bool covers_callees;       /* the pause's topic holds even if the user's code runs inside it */
     bool is_wrapper;           /* the frame only passes a call on, and tells a reader nothing */
     bool is_operator;
+    bool waits_for_peers; /* it returns only when other ranks have done their part */
 } frame_topics;
 
 frame_topics topics_of_frame(const frame *f);

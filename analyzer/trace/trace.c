@@ -3,6 +3,7 @@
 #include "base/large_array.h"
 #include "base/progress.h"
 #include "common/search.h"
+#include "common/vocabulary.h"
 #include "trace/abridgement.h"
 #include "trace/observations.h"
 #include "trace/scope.h"
@@ -125,6 +126,8 @@ static void renew_graph_memory(trace *t)
 
 void trace_finish(trace *t)
 {
+    EACH (f, t->functions)
+        f->is_nccl = is_nccl_kernel(f->name);
     /* Host functions are timed even when CUPTI is off. If they are the only operations, the trace
      * counts as having no GPU times at all. */
     bool saw_gpu = false;

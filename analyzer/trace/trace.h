@@ -107,6 +107,7 @@ typedef struct {
     char *symbol; /* mangled; or NULL */
     char *uses;   /* as in the table parameter_uses; or NULL */
     int device_runtime;
+    bool is_nccl; /* it runs collectives, sends and receives */
 } kernel_function;
 
 typedef struct {
@@ -128,6 +129,11 @@ typedef struct {
 typedef struct {
     nanos start, end;
 } time_span;
+
+static inline int by_nanos(const void *left, const void *right)
+{
+    return COMPARE(*(const nanos *)left, *(const nanos *)right);
+}
 
 static inline int by_span_start(const void *left, const void *right)
 {
@@ -285,6 +291,11 @@ static inline const char *api_name(const trace *t, uint32_t index)
 static inline uint32_t function_of_op(const trace *t, uint32_t op)
 {
     return t->shapes.items[t->ops.items[op].shape].function;
+}
+
+static inline bool is_nccl_op(const trace *t, uint32_t op)
+{
+    return t->functions.items[function_of_op(t, op)].is_nccl;
 }
 
 static inline bool is_judged(const trace *t, uint32_t op)

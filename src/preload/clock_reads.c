@@ -19,26 +19,41 @@
 static THREAD_LOCAL volatile int64_t wait_ended_ns; /* 0 unless the thread is watched */
 static THREAD_LOCAL int32_t tid;
 
-/* These read clocks for themselves, also in calls that are not hooked. */
-static struct {
+typedef struct {
     const char *prefix;
+    const char *only_beside; /* another library */
     _Atomic uintptr_t low, high;
-} ignored_readers[] = {{.prefix = "libcuda.so"},
-                       {.prefix = "libcudart"},
-                       {.prefix = "libcupti"},
-                       {.prefix = "libcuwhy"}};
+} ignored_reader;
 
-static int note_ignored_reader(struct dl_phdr_info *object, size_t size, void *unused)
+/* These read clocks for themselves, also in calls that are not hooked. */
+static ignored_reader ignored_readers[] = {
+    {.prefix = "libcuda.so"},
+    {.prefix = "libcudart"},
+    {.prefix = "libcupti"},
+    {.prefix = "libcuwhy"},
+    /* PyTorch times its own waits with std::chrono, which no script uses. */
+    {.prefix = "libstdc++", .only_beside = "libtorch_python"}};
+
+static int note_ignored_reader(struct dl_phdr_info *object, size_t size, void *reader)
 {
-    (void)size, (void)unused;
-    for (size_t i = 0; i < COUNT_OF(ignored_readers); i++) {
-        if (file_name_starts(object->dlpi_name, ignored_readers[i].prefix)) {
-            address_span span = span_of_object(object);
-            ignored_readers[i].low = span.low;
-            ignored_readers[i].high = span.high;
-        }
+    (void)size;
+    ignored_reader *ignored = reader;
+    if (file_name_starts(object->dlpi_name, ignored->prefix)) {
+        address_span span = span_of_object(object);
+        ignored->low = span.low;
+        ignored->high = span.high;
     }
     return 0;
+}
+
+static void find_ignored_readers(void)
+{
+    char path[PATH_MAX];
+    for (size_t i = 0; i < COUNT_OF(ignored_readers); i++) {
+        const char *beside = ignored_readers[i].only_beside;
+        if (!beside || next_object_named(beside, &(unsigned){0}, path))
+            walk_objects(note_ignored_reader, &ignored_readers[i]);
+    }
 }
 
 static bool is_ignored_reader(const void *caller)
@@ -54,7 +69,7 @@ void watch_for_clock_read(void)
 {
     if (!tid) {
         tid = (int32_t)syscall(SYS_gettid);
-        walk_objects(note_ignored_reader, NULL);
+        find_ignored_readers();
     }
     wait_ended_ns = now_ns();
 }

@@ -17,6 +17,18 @@ def pytorch():
     return values[0].item()
 
 
+def pytorch_waits():
+    import time
+    import torch
+    values = torch.zeros(1024, device="cuda")
+    for step in range(STEPS):
+        values.add_(1)
+        torch.cuda.synchronize()
+        if step % 4 == 0:
+            time.perf_counter()
+    return values[0].item()
+
+
 def cupy():
     import cupy
     values = cupy.zeros(1024, cupy.float32)

@@ -50,6 +50,17 @@ class PyTorch(Framework, unittest.TestCase):
             [("loop", 1, STEPS), ("step", STEPS, STEPS)])
 
 
+@needs("torch")
+class PyTorchWaits(Traced, unittest.TestCase):
+    side_by_side = True
+    command = program("pytorch_waits")
+    output = RESULT
+
+    def test_only_the_script_counts_as_reading_a_clock(self):
+        (reads,), = self.rows("SELECT count(*) FROM observations WHERE kind = 'clock-read'")
+        self.assertTrue(STEPS / 8 < reads < STEPS / 2, reads)
+
+
 @needs("cupy")
 class CuPy(Framework, unittest.TestCase):
     command = program("cupy")

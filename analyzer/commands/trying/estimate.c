@@ -14,14 +14,9 @@ typedef struct {
     double mean, variance, freedom; /* the variance is that of the mean */
 } summary;
 
-static int by_time(const void *left, const void *right)
-{
-    return COMPARE(*(const nanos *)left, *(const nanos *)right);
-}
-
 static summary summarise(time_list *times)
 {
-    SORT(*times, by_time);
+    SORT(*times, by_nanos);
     size_t count = times->count, cut = count / TRIMMED_PART;
     double kept = (double)(count - 2 * cut), sum = 0, clamped_sum = 0, squares = 0;
     for (size_t i = 0; i < count; i++) {

@@ -2,6 +2,7 @@
 
 #include "common/map.h"
 #include "formats/text/finding.h"
+#include "formats/text/job.h"
 #include "formats/text/layout.h"
 #include "formats/text/process.h"
 #include "formats/text/streams.h"
@@ -33,16 +34,41 @@ static void write_process_heading(FILE *out, const process_result *process)
               process->rank == NO_NUMBER ? "" : phrase_of(", rank %" PRId64, process->rank).text);
 }
 
+/* The job's table speaks for its ranks, except for what went wrong in one. */
+static bool *find_spoken_for(const run_result *run)
+{
+    bool *is_spoken_for = NEW_ARRAY(bool, run->processes.count);
+    EACH (job, run->jobs) {
+        const rank_result *busiest = job->ranks.items;
+        EACH (rank, job->ranks) {
+            const process_result *process = &run->processes.items[rank->process];
+            bool has_failed = false;
+            EACH (failure, process->failures)
+                has_failed |= !failure->expected;
+            is_spoken_for[rank->process] = !has_failed;
+            busiest = rank->own > busiest->own ? rank : busiest;
+        }
+        is_spoken_for[busiest->process] = false;
+    }
+    return is_spoken_for;
+}
+
 static void write_processes(FILE *out, const run_result *run, text_detail detail)
 {
     bool alone = run->processes.count == 1;
-    size_t left_out = 0;
+    bool *is_spoken_for = find_spoken_for(run);
+    size_t written = 0, left_out = 0;
+    EACH (job, run->jobs)
+        text_write_job(out, run, job, detail.all);
     EACH (process, run->processes) {
-        if (process - run->processes.items >= MOST_PROCESSES && process->complete &&
-            !process->fits_poorly && !detail.all && !detail.streams) {
+        bool stands_out = !run->jobs.count && (!process->complete || process->fits_poorly);
+        bool is_more = written >= MOST_PROCESSES && !stands_out;
+        if ((is_more || is_spoken_for[process - run->processes.items]) && !detail.all &&
+            !detail.streams) {
             left_out++;
             continue;
         }
+        written++;
         if (!alone)
             write_process_heading(out, process);
         text_write_process(out, process, alone || detail.all, detail.all);
@@ -51,7 +77,9 @@ static void write_processes(FILE *out, const run_result *run, text_detail detail
         fputc('\n', out);
     }
     if (left_out)
-        fprintf(out, "And %zu more processes: --all shows each.\n\n", left_out);
+        fprintf(out, "And %s: --all shows each.\n\n",
+                count_phrase((int64_t)left_out, "more process", "more processes").text);
+    free(is_spoken_for);
 }
 
 static void write_unreadable(FILE *out, const run_result *run, bool all)
@@ -96,6 +124,10 @@ static void fold_streams(finding_results findings, folding *folds)
 static void write_spread(FILE *out, const run_result *run, const finding_result *f)
 {
     phrase gains = {0};
+    if (f->ranks.count && run->jobs.count) {
+        text_line(out, "  in:   %s", ranks_phrase(f->ranks.items, f->ranks.count).text);
+        return;
+    }
     if (f->least_gain != NO_TIME && f->processes > 1)
         gains = phrase_of(", gaining from %s to %s", duration_text(f->least_gain).text,
                           duration_text(f->most_gain).text);

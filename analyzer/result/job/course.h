@@ -69,7 +69,7 @@ typedef struct {
 
 /* A part of a link. Links with a single fix have none. */
 typedef struct {
-    uint32_t link, activity;
+    uint32_t link, activity, step;
     nanos time;
 } course_effort;
 

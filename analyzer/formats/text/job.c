@@ -1,0 +1,120 @@
+#include "formats/text/job.h"
+
+#include "formats/text/layout.h"
+#include "formats/wording.h"
+#include "rules/significance.h"
+
+#include <inttypes.h>
+
+/* More would push the findings off the first screen. */
+enum { MOST_GROUPS = 6, COLUMN_WIDTH = 11 };
+
+typedef struct {
+    VECTOR(int64_t) ranks;
+    const rank_result *first;
+    nanos on_critical_path;
+} rank_group;
+
+static phrase outlook_sentence(const job_result *job)
+{
+    if (known_or_zero(job->gain_per_step) <= significant_part(job->step))
+        return (phrase){0};
+    nanos before = job->untraced_step == NO_TIME ? job->step : MIN(job->step, job->untraced_step);
+    return phrase_of(" With the fixes below%s: %s %s.",
+                     is_tracer_noticeable(job->step, before) ? ", and without the tracer" : "",
+                     job->fits_poorly ? "perhaps" : "about",
+                     duration_text(MAX(0, before - job->gain_per_step)).text);
+}
+
+static void write_heading(FILE *out, const job_result *job)
+{
+    phrase hosts = {0};
+    if (job->hosts != NO_NUMBER)
+        hosts = phrase_of(" on %s", count_phrase(job->hosts, "host", "hosts").text);
+    phrase pace = phrase_of(", which have no steps in common.");
+    if (job->steps)
+        pace = phrase_of(
+            ": %s%s.%s", duration_text(job->step).text,
+            job->steps > 1 ? phrase_of(" a step, over %" PRId64 " steps", job->steps).text : "",
+            outlook_sentence(job).text);
+    text_paragraph(out, "", "A job of %" PRId64 " ranks%s%s", job->size, hosts.text, pace.text);
+}
+
+static phrase cell(nanos time)
+{
+    short_text shown = duration_text(known_or_zero(time));
+    const char *text = time == NO_TIME ? "-" : shown.text;
+    return phrase_of("%*s%s", MAX(0, COLUMN_WIDTH - text_width(text)), "", text);
+}
+
+static int most_critical_first(const void *left, const void *right)
+{
+    const rank_group *a = left, *b = right;
+    if (a->first->own != b->first->own)
+        return COMPARE(b->first->own, a->first->own);
+    return COMPARE(a->first->rank, b->first->rank);
+}
+
+static void write_groups(FILE *out, const job_result *job, bool all)
+{
+    VECTOR(rank_group) groups = {0};
+    size_t *group_of = NEW_ARRAY(size_t, job->ranks.count);
+    EACH (rank, job->ranks) {
+        if (rank == &job->ranks.items[rank->like]) {
+            group_of[rank->like] = groups.count;
+            PUSH(groups, (rank_group){.first = rank});
+        }
+        rank_group *group = &groups.items[group_of[rank->like]];
+        PUSH(group->ranks, rank->rank);
+        group->on_critical_path += known_or_zero(rank->on_critical_path);
+    }
+    SORT(groups, most_critical_first);
+    text_line(out, "     own work    waiting   transfer   critical path");
+    EACH (group, groups) {
+        const rank_result *r = group->first;
+        phrase share = phrase_of("%d%%", percent_of(group->on_critical_path, job->untraced_step));
+        if (all || group - groups.items < MOST_GROUPS)
+            text_line(out, "  %s%s%s%16s   %s", cell(r->own).text, cell(r->waiting).text,
+                      cell(r->transfer).text, job->untraced_step == NO_TIME ? "-" : share.text,
+                      ranks_phrase(group->ranks.items, group->ranks.count).text);
+        free(group->ranks.items);
+    }
+    if (!all && groups.count > MOST_GROUPS)
+        text_line(out, "  and %zu more groups of ranks with less work: --all shows each",
+                  groups.count - MOST_GROUPS);
+    free(groups.items);
+    free(group_of);
+}
+
+static void write_incomplete(FILE *out, const run_result *run, const job_result *job)
+{
+    VECTOR(int64_t) ranks = {0};
+    EACH (rank, job->ranks)
+        if (!run->processes.items[rank->process].complete)
+            PUSH(ranks, rank->rank);
+    if (ranks.count)
+        text_paragraph(out, "note: ", "Records of %s may be missing: --all says why.",
+                       ranks_phrase(ranks.items, ranks.count).text);
+    free(ranks.items);
+}
+
+void text_write_job(FILE *out, const run_result *run, const job_result *job, bool all)
+{
+    write_heading(out, job);
+    if (job->steps)
+        write_groups(out, job, all);
+    if (job->exposed != NO_TIME)
+        text_paragraph(out, "", "Transfers are exposed for %d%% of a step, and hidden for %d%%.",
+                       percent_of(job->exposed, job->step), percent_of(job->hidden, job->step));
+    if (job->missing.count)
+        text_paragraph(out, "note: ",
+                       "There is no trace of %s. Waiting for %s counts as transfer, and gains may "
+                       "be too high.",
+                       ranks_phrase(job->missing.items, job->missing.count).text,
+                       job->missing.count > 1 ? "them" : "it");
+    write_incomplete(out, run, job);
+    if (job->shares_gpus)
+        text_paragraph(
+            out, "note: ", "Ranks take turns on one GPU, so only their host work is compared.");
+    fputc('\n', out);
+}

@@ -1,0 +1,148 @@
+/* Matches each collective, send and receive across ranks. NCCL requires all members of a
+ * communicator to issue its collectives in one order, so their numbers identify them. */
+#include "result/job/job.h"
+
+#include "common/map.h"
+
+/* A kernel's first and last instructions, and the error of aligned clocks, take about this long. */
+#define ARRIVAL_TOLERANCE MICROSECONDS(20)
+
+/* A new array, by group. NCCL tells the rank in a communicator that was split from another only
+ * when it is destroyed. Frameworks keep the job's order in those, so the members are counted
+ * instead. */
+static int64_t *ranks_in_groups(const job *j, const course *own, map *members_so_far)
+{
+    int64_t *ranks = NEW_ARRAY(int64_t, own->groups.count);
+    EACH (group, own->groups) {
+        uint64_t key = hash_mix(1, (uint64_t)group->hash), place = map_get(members_so_far, key);
+        map_put(members_so_far, key, place + 1);
+        ranks[group - own->groups.items] =
+            group->rank >= 0 || lacks_ranks(j) ? group->rank : (int64_t)place;
+    }
+    return ranks;
+}
+
+static uint64_t series_of(const course *own, const course_entry *entry, int64_t rank)
+{
+    const char *function = own->activities.items[entry->activity].name;
+    bool sends = !strcmp(function, "Send");
+    uint64_t key = hash_mix(1, (uint64_t)own->groups.items[entry->group].hash);
+    if (!sends && strcmp(function, "Recv") != 0)
+        return key;
+    if (rank < 0 || entry->peer < 0)
+        return 0;
+    return hash_mix(hash_mix(key, (uint64_t)(sends ? rank : entry->peer) + 1),
+                    (uint64_t)(sends ? entry->peer : rank) + 1);
+}
+
+static int by_meeting(const attendance *a, const attendance *b)
+{
+    if (a->series != b->series)
+        return COMPARE(a->series, b->series);
+    return a->entry->sequence != b->entry->sequence
+               ? COMPARE(a->entry->sequence, b->entry->sequence)
+               : COMPARE(a->entry->repeat, b->entry->repeat);
+}
+
+static int by_meeting_then_member(const void *left, const void *right)
+{
+    const attendance *a = left, *b = right;
+    int order = by_meeting(a, b);
+    return order ? order : COMPARE(a->member, b->member);
+}
+
+static bool synchronises(const char *function)
+{
+    return !strncmp(function, "All", strlen("All")) || !strcmp(function, "ReduceScatter");
+}
+
+static bool can_be_timed(const job *j, const meeting *met)
+{
+    const attendance *first = met->present.items;
+    size_t timed = 0;
+    EACH (a, met->present) {
+        bool differs = first->entry->peer < 0 &&
+                       strcmp(activity_of(j, a)->name, activity_of(j, first)->name) != 0;
+        if (differs || (a > first && a->member == a[-1].member))
+            return false;
+        timed += a->entry->stop != 0;
+    }
+    /* A rank without a stop may have been the one that the others waited for. */
+    return timed > 1 && timed == met->present.count;
+}
+
+void meetings_match(job *j)
+{
+    map members_so_far = {0};
+    for (uint32_t index = 0; index < j->members.count; index++) {
+        member *who = &j->members.items[index];
+        who->entries = NEW_ARRAY(entry_state, who->course->entries.count + 1);
+        int64_t *ranks = ranks_in_groups(j, who->course, &members_so_far);
+        EACH (entry, who->course->entries) {
+            attendance a = {series_of(who->course, entry, ranks[entry->group]), entry, index};
+            if (a.series)
+                PUSH(j->attendances, a);
+        }
+        free(ranks);
+    }
+    map_free(&members_so_far);
+    SORT(j->attendances, by_meeting_then_member);
+    EACH (a, j->attendances) {
+        if (a == j->attendances.items || by_meeting(a - 1, a))
+            PUSH(j->meetings, (meeting){.present = {a, 0},
+                                        .synchronises = synchronises(activity_of(j, a)->name)});
+        LAST(j->meetings).present.count++;
+        const member *who = &j->members.items[a->member];
+        who->entries[a->entry - who->course->entries.items + 1].meeting =
+            (uint32_t)j->meetings.count;
+    }
+    EACH (met, j->meetings)
+        met->is_timed = can_be_timed(j, met);
+}
+
+static void time_meeting(const job *j, meeting *met)
+{
+    met->last_arrival = NO_TIME;
+    EACH (a, met->present)
+        met->last_arrival =
+            MAX(met->last_arrival, stop_of(j, a)->start + j->members.items[a->member].offset);
+}
+
+/* A small send, or the root of a broadcast, can finish before the other side has begun. */
+static bool had_to_wait(const meeting *met, nanos end)
+{
+    return met->synchronises || met->last_arrival <= end + ARRIVAL_TOLERANCE;
+}
+
+static void split_stops(const job *j, member *who)
+{
+    const course *own = who->course;
+    who->stops = NEW_ARRAY(stop_state, own->stops.count + 2);
+    for (uint32_t index = 1; index <= own->entries.count; index++) {
+        entry_state *entry = &who->entries[index];
+        const meeting *met = entry->meeting ? &j->meetings.items[entry->meeting - 1] : NULL;
+        if (!met || !met->is_timed)
+            continue;
+        uint32_t at = own->entries.items[index - 1].stop;
+        const course_stop *stop = &own->stops.items[at - 1];
+        stop_state *state = &who->stops[at];
+        who->is_tied = true;
+        entry->next = state->first_entry;
+        state->first_entry = index;
+        entry->waits = had_to_wait(met, stop->end + who->offset);
+        if (entry->waits)
+            state->waited =
+                MAX(state->waited, MIN(met->last_arrival - who->offset, stop->end) - stop->start);
+    }
+}
+
+void meetings_time(job *j)
+{
+    EACH (met, j->meetings) {
+        if (met->is_timed)
+            time_meeting(j, met);
+        j->timed_meetings += met->is_timed;
+    }
+    EACH (who, j->members)
+        split_stops(j, who);
+}
