@@ -7,6 +7,7 @@ EXTRA_DIST += $(import_tests) tests/import/import_support.py tests/gpu/test_impo
 	tests/import/profiles/event-pipeline.sqlite.gz \
 	tests/import/profiles/graph-branches.sqlite.gz \
 	tests/import/profiles/implicit-sync.sqlite.gz \
+	tests/import/profiles/late-rank \
 	tests/import/profiles/lazy-load.sqlite.gz \
 	tests/import/profiles/pageable-copy.sqlite.gz \
 	tests/import/profiles/streams.json.gz \

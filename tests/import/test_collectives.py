@@ -6,7 +6,7 @@ import sqlite3
 import struct
 
 import harness
-from import_support import ImportCase, call, cuwhy, event, select
+from import_support import PROFILES, ImportCase, call, cuwhy, event, select
 
 KERNEL = "ncclDevKernel_Generic(ncclDevKernelArgsStorage<4096ul>)"
 ROWS = ("SELECT function, sequence, peer, bytes, (SELECT start_ns / 1000 FROM calls c "
@@ -103,6 +103,13 @@ class PyTorch(ImportCase):
         graph = [call("cudaGraphLaunch", 30, 30), launch(30)[1]]
         self.assertIn("collectives in CUDA graphs",
                       self.limits(self.trace_of([request("allreduce", 10), *launch(12), *graph])))
+
+    def test_a_late_rank_in_profiles_whose_waits_name_no_stream(self):
+        """Of bench/ranks/ddp.py on an H100, where rank 1 sleeps for 40 ms in each step."""
+        report = json.loads(cuwhy("report", "--format", "json", PROFILES / "late-rank").stdout)
+        first = report["findings"][0]
+        self.assertEqual((first["rule"], first["ranks"]), ("straggler", [1]))
+        self.assertAlmostEqual(first["gain_per_step_ns"] / 1e6, 40, delta=4)
 
 
 WORLD, PART = 0xb077b5c1e7c0a8b6, 77

@@ -15,6 +15,14 @@ bool is_same_place(const site_result *a, const site_result *b)
     return place_of_site(a).text[0] && !strcmp(place_of_site(a).text, place_of_site(b).text);
 }
 
+/* The span ends with the last step's GPU work, which may be well before the end of that step. */
+static double steps_in_span(const process_result *process)
+{
+    const steps_result *steps = &process->steps;
+    double fit = (double)known_or_zero(process->span) / (double)MAX(1, steps->mean);
+    return MAX(1, MIN((double)steps->count, fit));
+}
+
 finding_result job_finding(const member *who, const char *rule_name, site_list sites,
                            rank_list ranks)
 {
@@ -35,7 +43,7 @@ finding_result job_finding(const member *who, const char *rule_name, site_list s
                         .added_gain = NO_TIME,
                         .gain_per_step = NO_TIME,
                         .one_off = NO_TIME,
-                        .step_share = process->steps.count ? 1 / (double)process->steps.count : 0,
+                        .step_share = process->steps.count ? 1 / steps_in_span(process) : 0,
                         .span = known_or_zero(process->span),
                         .process = who->index,
                         .index = process->findings.count,
@@ -57,7 +65,6 @@ void job_finding_add(const member *who, finding_result f)
 
 nanos over_all_steps(const member *who, nanos per_step)
 {
-    const process_result *process = who->process;
-    return (nanos)MIN((double)per_step * (double)MAX(1, process->steps.count),
-                      (double)known_or_zero(process->span));
+    return (nanos)MIN((double)per_step * steps_in_span(who->process),
+                      (double)known_or_zero(who->process->span));
 }

@@ -14,7 +14,11 @@ enum {
        call that waited for it. */
     CLOCK_SKEW_NS = 5000,
     /* Updating the progress line for every row would slow the import. */
-    ROWS_PER_PROGRESS_STEP = 4096
+    ROWS_PER_PROGRESS_STEP = 4096,
+    /* A framework waits for an event within a few layers of recording it. */
+    RECENT_RECORDS = 64,
+    /* Work that starts later than this after it could have was waiting for something. */
+    USUAL_DELAY_NS = 50000
 };
 
 typedef struct {
@@ -30,7 +34,7 @@ typedef struct {
 } row;
 
 typedef struct {
-    int64_t event, stream, work_end;
+    int64_t event, stream, work_end, call;
 } event_record;
 
 typedef struct {
@@ -55,6 +59,9 @@ typedef struct {
     thread_state *threads;
     stream_state *streams;
     int64_t calls, latest_thread, spare_events;
+    event_record records[RECENT_RECORDS]; /* the first after each stream's work, in a ring */
+    size_t record_count;
+    int64_t loose_wait; /* the latest cudaStreamWaitEvent whose stream is unknown */
 } sweep;
 
 static void leave_scopes(thread_state *thread, int64_t now)
@@ -113,16 +120,41 @@ static void guess_arguments(sweep *s, thread_state *thread, row *r, call_kind ki
         if (!r->stream && !(in_legacy && s->d->knows_stream_flags))
             r->stream = thread->stream;
         r->event = r->event ? r->event : ++s->spare_events;
-        thread->recorded = (event_record){r->event, r->stream, s->streams[r->stream].work_end};
+        thread->recorded =
+            (event_record){r->event, r->stream, s->streams[r->stream].work_end, s->calls + 1};
+        const event_record *last = &s->records[(s->record_count - 1) % RECENT_RECORDS];
+        if (last->stream != r->stream || last->work_end != thread->recorded.work_end)
+            s->records[s->record_count++ % RECENT_RECORDS] = thread->recorded;
     } else if ((kind == CALL_EVENT_SYNC || kind == CALL_STREAM_WAIT_EVENT) && !r->event) {
         s->d->has_unresolved_waits = true;
         if (kind == CALL_EVENT_SYNC && thread->recorded.work_end <= returned)
             r->event = thread->recorded.event;
+        if (kind == CALL_STREAM_WAIT_EVENT && !r->stream)
+            s->loose_wait = s->calls + 1;
         if (kind == CALL_STREAM_WAIT_EVENT && r->stream && r->stream != thread->recorded.stream) {
             s->streams[r->stream].waiting_call = s->calls + 1;
             s->streams[r->stream].awaited = thread->recorded;
         }
     }
+}
+
+/* Work that was held up until another stream reached an event is taken to have waited for it. */
+static void explain_delay(sweep *s, const row *r)
+{
+    int64_t ready = MAX(r->time.end, s->streams[r->stream].work_end);
+    const event_record *awaited = NULL;
+    if (!s->loose_wait || r->work_start - ready < USUAL_DELAY_NS)
+        return;
+    for (const event_record *each = s->records; each < s->records + RECENT_RECORDS; each++)
+        if (each->stream && each->call < s->loose_wait && each->work_end <= r->work_start &&
+            each->work_end - ready > r->work_start - each->work_end &&
+            (!awaited || each->work_end > awaited->work_end))
+            awaited = each;
+    if (!awaited)
+        return;
+    WRITE(s->d, "UPDATE call_log SET stream = ?, event = ? WHERE id = ?", r->stream, awaited->event,
+          s->loose_wait);
+    s->loose_wait = 0;
 }
 
 static void note_work(sweep *s, thread_state *thread, row *r)
@@ -136,6 +168,7 @@ static void note_work(sweep *s, thread_state *thread, row *r)
             WRITE(s->d, "UPDATE call_log SET event = ? WHERE id = ?",
                   id_or_null(stream->awaited.event), stream->waiting_call);
         stream->waiting_call = 0;
+        explain_delay(s, r);
         stream->work_end = MAX(stream->work_end, r->work_end);
         thread->stream = r->stream;
     }
