@@ -24,9 +24,13 @@ analyzer_libanalyzer_a_SOURCES += \
 
 # The scripts share one scope, and run in this order.
 html_scripts = \
-	$(srcdir)/analyzer/formats/html/scene.js $(srcdir)/analyzer/formats/html/words.js \
-	$(srcdir)/analyzer/formats/html/painter.js $(srcdir)/analyzer/formats/html/timeline.js \
-	$(srcdir)/analyzer/formats/html/panels.js $(srcdir)/analyzer/formats/html/main.js
+	$(srcdir)/analyzer/formats/html/address.js \
+	$(srcdir)/analyzer/formats/html/scene.js \
+	$(srcdir)/analyzer/formats/html/words.js \
+	$(srcdir)/analyzer/formats/html/painter.js \
+	$(srcdir)/analyzer/formats/html/timeline.js \
+	$(srcdir)/analyzer/formats/html/panels.js \
+	$(srcdir)/analyzer/formats/html/main.js
 html_parts = $(srcdir)/analyzer/formats/html/page.html $(srcdir)/analyzer/formats/html/page.css $(html_scripts)
 
 EXTRA_DIST += $(html_parts) analyzer/formats/html/.eslintrc.json analyzer/formats/html/tsconfig.json docs/report.png
