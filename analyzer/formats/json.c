@@ -235,9 +235,7 @@ static json_t *json_of_process(const process_result *process, size_t most_failur
         json_array_append_new(devices, json_of_device(d));
     if (!in_full)
         return object;
-    json_t *streams = json_put_array(object, "streams");
-    EACH (s, process->streams)
-        json_array_append_new(streams, json_of_stream(s));
+    json_put_array(object, "streams"); /* see write_with_streams */
     json_t *others = json_put_array(object, "shared_gpu_with");
     EACH (pid, process->shared_gpu_with)
         json_array_append_new(others, json_of_number(*pid));
@@ -298,6 +296,38 @@ static json_t *json_of_job(const job_result *job)
     return object;
 }
 
+static void write_stream(FILE *out, const stream_result *s)
+{
+    json_t *object = json_of_stream(s);
+    char *text = checked(json_dumps(object, JSON_INDENT(2)));
+    for (char *rest = text; rest;)
+        fprintf(out, "\n        %s", strsep(&rest, "\n"));
+    free(text);
+    json_decref(object);
+}
+
+/* A program may make a stream for each request, and as a tree each takes ten times its text. So the
+ * streams are written one by one into the report's empty lists. Those are found by their
+ * indentation, which no string can imitate, since its line breaks are escaped. */
+static void write_with_streams(FILE *out, json_t *report, const run_result *run)
+{
+    static const char opening[] = "\n      \"streams\": [";
+    char *text = checked(json_dumps(report, JSON_INDENT(2)));
+    json_decref(report);
+    const char *written = text, *next = strstr(text, "\n  \"traces\": [");
+    EACH (process, run->processes) {
+        next = strstr(next, opening) + strlen(opening);
+        fwrite(written, 1, (size_t)(next - written), out);
+        written = next;
+        EACH (s, process->streams) {
+            write_stream(out, s);
+            fputs(s == &LAST(process->streams) ? "\n      " : ",", out);
+        }
+    }
+    fprintf(out, "%s\n", written);
+    free(text);
+}
+
 void json_write_report(FILE *out, const run_result *run)
 {
     json_t *report = json_object();
@@ -313,7 +343,7 @@ void json_write_report(FILE *out, const run_result *run)
     json_t *findings = json_put_array(report, "findings");
     EACH (f, run->findings)
         json_array_append_new(findings, json_of_finding(run, f));
-    json_write_document(out, report);
+    write_with_streams(out, report, run);
 }
 
 static json_t *json_of_compared_run(const compared_run *side)

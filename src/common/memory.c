@@ -41,6 +41,9 @@ char *format_string(const char *format, ...)
 
 void *vector_grow(void *items, size_t *capacity, size_t item_size)
 {
-    *capacity = *capacity ? *capacity * 2 : 8;
+    /* Many vectors of large items stay short, such as those that each stream has. */
+    enum { MOST_FIRST_ITEMS = 8, MOST_FIRST_BYTES = 256 };
+    size_t fitting = MAX(1, MOST_FIRST_BYTES / item_size);
+    *capacity = *capacity ? *capacity * 2 : MIN(MOST_FIRST_ITEMS, fitting);
     return checked(reallocarray(items, *capacity, item_size));
 }
