@@ -3,4 +3,5 @@ html_tests = \
 	tests/html/test_perfetto.py
 
 TESTS += $(html_tests)
-EXTRA_DIST += $(html_tests) tests/html/browser.py tests/html/html_support.py tests/html/perfetto.py
+EXTRA_DIST += $(html_tests) tests/html/browser.py tests/html/browsers.py tests/html/chromium.py \
+	tests/html/firefox.py tests/html/html_support.py tests/html/perfetto.py

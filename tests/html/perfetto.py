@@ -6,7 +6,8 @@ import json
 import threading
 import time
 
-from browser import PATIENCE_S, Browser
+from browser import PATIENCE_S
+from chromium import Chromium
 
 HOST = "perfetto.localhost"
 QUERY = """(async () => {
@@ -25,7 +26,7 @@ class QuietFiles(http.server.SimpleHTTPRequestHandler):
         pass
 
 
-class Perfetto(Browser):
+class Perfetto(Chromium):
     def __init__(self, folder):
         self.server = http.server.ThreadingHTTPServer(
             ("127.0.0.1", 0), functools.partial(QuietFiles, directory=folder))

@@ -3,11 +3,10 @@
 import json
 import re
 import subprocess
-import unittest
 
 import harness
-from browser import CHROMIUM, Browser
-from html_support import AWKWARD_NAME, ViewerTest, fixture
+from browsers import BrowserTest, in_each_browser
+from html_support import AWKWARD_NAME, fixture
 
 PICTURE = "document.getElementById('canvas').toDataURL()"
 VIEW = "[page.timeline.from, page.timeline.to]"
@@ -32,31 +31,13 @@ def repeat_the_run(database, times):
             f"SELECT {', '.join(columns)} FROM laps CROSS JOIN {table}")
 
 
-@unittest.skipUnless(CHROMIUM, "chromium is not on PATH")
-class Page(ViewerTest):
-    @classmethod
-    def setUpClass(cls):
-        cls.browser = Browser()
-        cls.addClassCleanup(cls.browser.close)
-
+@in_each_browser
+class Page(BrowserTest):
     def open(self, *arguments, theme="light"):
         self.path = self.scratch / "report.html"
         self.cuwhy("report", "--format", "html", "-o", self.path, *arguments)
         self.browser.open(self.path, theme)
         return self.browser
-
-    def tearDown(self):
-        self.browser.value("0")
-        self.assertEqual(self.browser.seen("Runtime.exceptionThrown", "Log.entryAdded"), [])
-        requested = {r["request"]["url"] for r in self.browser.seen("Network.requestWillBeSent")}
-        self.assertEqual(requested, {self.path.as_uri()})
-
-    def tab_to(self, element_id):
-        for _ in range(20):
-            self.browser.press("Tab")
-            if self.browser.value("document.activeElement.id") == element_id:
-                return
-        self.fail(f"Tab never reaches {element_id}")
 
     def test_an_unreadable_file_is_named_and_the_rest_is_drawn(self):
         (self.scratch / "<b>.db").touch()

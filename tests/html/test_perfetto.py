@@ -9,7 +9,7 @@ import sqlite3
 import unittest
 
 import harness
-from browser import CHROMIUM
+from chromium import Chromium
 from html_support import AWKWARD_NAME, ViewerTest, events_of, fixture
 from perfetto import Perfetto
 
@@ -32,7 +32,7 @@ def recorded_links(traces):
                "AND EXISTS (SELECT 1 FROM operations WHERE kind != 'host-function')")]
 
 
-@unittest.skipUnless(FOLDER and CHROMIUM, "needs chromium and CUWHY_PERFETTO_UI")
+@unittest.skipUnless(FOLDER and Chromium.program, "needs chromium and CUWHY_PERFETTO_UI")
 class InPerfetto(ViewerTest):
     @classmethod
     def setUpClass(cls):
