@@ -1,6 +1,7 @@
 #include "formats/json.h"
 
 #include "common/vocabulary.h"
+#include "formats/verdict.h"
 
 /* Members may be added without raising these. */
 enum { REPORT_VERSION = 1, COMPARISON_VERSION = 1 };
@@ -328,10 +329,25 @@ static void write_with_streams(FILE *out, json_t *report, const run_result *run)
     free(text);
 }
 
+static json_t *json_of_verdict(const run_result *run)
+{
+    report_verdict v = verdict_of_run(run);
+    json_t *object = json_object();
+    json_put_text(object, "kind", verdict_kind_names[v.kind]);
+    json_put_text(object, "sentence", v.sentence.text);
+    json_put_flag(object, "per_step", v.pace.per_step);
+    json_put_number(object, "traced_ns", v.pace.traced);
+    json_put_number(object, "time_ns", v.pace.time);
+    json_put_number(object, "with_fixes_ns", v.with_fixes);
+    json_put_number(object, "fixes", v.fixes);
+    return object;
+}
+
 void json_write_report(FILE *out, const run_result *run)
 {
     json_t *report = json_object();
     json_put_number(report, "version", REPORT_VERSION);
+    json_put(report, "verdict", json_of_verdict(run));
     json_t *traces = json_put_array(report, "traces");
     EACH (process, run->processes)
         json_array_append_new(traces, json_of_process(process, SIZE_MAX, true, true));

@@ -1,4 +1,5 @@
 analyzer_libanalyzer_a_SOURCES += \
+	analyzer/formats/figure.c analyzer/formats/figure.h \
 	analyzer/formats/html/detail.c \
 	analyzer/formats/html/embed.c analyzer/formats/html/embed.h \
 	analyzer/formats/html/page.c analyzer/formats/html/page.h \
@@ -6,6 +7,7 @@ analyzer_libanalyzer_a_SOURCES += \
 	analyzer/formats/html/view.c \
 	analyzer/formats/json.c analyzer/formats/json.h \
 	analyzer/formats/json_values.c analyzer/formats/json_values.h \
+	analyzer/formats/outlook.c analyzer/formats/outlook.h \
 	analyzer/formats/perfetto.c analyzer/formats/perfetto.h \
 	analyzer/formats/report.c analyzer/formats/report.h \
 	analyzer/formats/sarif.c analyzer/formats/sarif.h \
@@ -20,6 +22,7 @@ analyzer_libanalyzer_a_SOURCES += \
 	analyzer/formats/text/streams.c analyzer/formats/text/streams.h \
 	analyzer/formats/text/trials.c analyzer/formats/text/trials.h \
 	analyzer/formats/trials_json.c analyzer/formats/trials_json.h \
+	analyzer/formats/verdict.c analyzer/formats/verdict.h \
 	analyzer/formats/wording.c analyzer/formats/wording.h
 
 # The scripts share one scope, and run in this order.

@@ -183,3 +183,15 @@ prediction predict_gains(const survey *run, const finding_list *findings, nanos 
     }
     return result;
 }
+
+nanos predict_gain_of(const survey *run, const finding_list *findings, nanos untraced_time,
+                      const index_list *which)
+{
+    predictor p = predictor_begin(run, findings, untraced_time, NULL);
+    p.remainder_count = 1;
+    EACH (index, *which)
+        PUSH(p.remainders[0], *index);
+    nanos gain = predictor_gain(&p, REMAINDER(0));
+    predictor_end(&p);
+    return gain;
+}

@@ -15,4 +15,8 @@ typedef struct {
 /* `untraced_time` is that of the unedited run. */
 prediction predict_gains(const survey *run, const finding_list *findings, nanos untraced_time);
 
+/* What the fixes of the findings at these positions gain together. It takes a replay. */
+nanos predict_gain_of(const survey *run, const finding_list *findings, nanos untraced_time,
+                      const index_list *which);
+
 #endif

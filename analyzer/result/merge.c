@@ -190,6 +190,7 @@ run_result merge_processes(process_result *processes, size_t count)
         add_process(&m, &processes[i], &m.met_as[i]);
     }
     rank_findings(&run, processes, &m);
+    run.goes_by_steps = shortlist_goes_by_steps(&run);
     free(m.findings.items);
     free(m.met_as);
     map_free(&m.by_cause);

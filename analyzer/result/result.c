@@ -47,6 +47,15 @@ const site_result *finding_site(const finding_result *f, site_role role)
     return NULL;
 }
 
+const job_result *job_of_process(const run_result *run, const process_result *process)
+{
+    EACH (job, run->jobs)
+        EACH (rank, job->ranks)
+            if (&run->processes.items[rank->process] == process)
+                return job;
+    return NULL;
+}
+
 bool finding_is_about_results(const finding_result *f)
 {
     if (f->severity != SEVERITY_NOTE || !f->shown)

@@ -194,6 +194,7 @@ typedef struct {
     /* Without GPU times, these are all unknown. */
     nanos span, gpu_work, inferred, waits, host_work, unexplained;
     nanos untraced_span, total_gain, replay_error;
+    nanos listed_gain; /* of the warnings that its report lists, and the fixes that those need */
     critical_path critical_path;
     nanos other_work;  /* the part of gpu_work that was issued outside the judged part */
     bool fits_poorly;  /* so that no claim about gains, or the lack of them, can be made */
@@ -246,6 +247,7 @@ typedef struct {
     LIST(unreadable_file) unreadable; /* which the rest of the result knows nothing of */
     finding_results findings;         /* ranked; one that several processes have stands once */
     nanos total_gain;                 /* the largest of any process */
+    bool goes_by_steps;               /* a report gives its times for one step */
 } run_result;
 
 void run_result_free(run_result *run);
@@ -257,6 +259,9 @@ char *finding_id(const char *rule_name, uint64_t identity);
 
 /* Its first site with that role, or NULL. */
 const site_result *finding_site(const finding_result *f, site_role role);
+
+/* NULL if it is in none. */
+const job_result *job_of_process(const run_result *run, const process_result *process);
 
 /* An error or a possible race: it is about wrong results, and not about time. */
 bool finding_is_about_results(const finding_result *f);
@@ -289,6 +294,18 @@ static inline bool steps_fill_the_span(const process_result *process)
 {
     double filled = (double)process->steps.mean * (double)process->steps.count;
     return filled * 100 > (double)process->span * FILLING_PERCENT;
+}
+
+static inline bool has_main_loop(const process_result *process)
+{
+    return process->steps.count && steps_fill_the_span(process);
+}
+
+/* Whether a figure for one step stands for all of its gain. */
+static inline bool finding_falls_in_steps(const process_result *process, const finding_result *f)
+{
+    return has_main_loop(process) &&
+           f->step_share * (double)process->steps.count * 100 > FILLING_PERCENT;
 }
 
 static inline bool is_tracer_noticeable(nanos traced, nanos untraced)

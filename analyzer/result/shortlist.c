@@ -6,8 +6,7 @@
 /* People act on the first few findings, and the rest change once those are fixed. */
 enum { MOST_LISTED = 5 };
 
-/* The streams that one line feeds each have a finding, and together they take one place. */
-static uint64_t place_of(const finding_result *f)
+uint64_t shortlist_place(const finding_result *f)
 {
     if (!f->stream)
         return hash_text(0, f->id);
@@ -22,12 +21,24 @@ void shortlist_mark(finding_result *findings, size_t count)
     map listed = {0};
     EACH (index, order) {
         finding_result *f = &findings[*index];
-        if (finding_is_about_results(f) || map_get(&listed, place_of(f)))
+        if (finding_is_about_results(f) || map_get(&listed, shortlist_place(f)))
             continue;
         f->crowded_out = listed.count == MOST_LISTED;
         if (!f->crowded_out)
-            map_put(&listed, place_of(f), true);
+            map_put(&listed, shortlist_place(f), true);
     }
     map_free(&listed);
     free(order.items);
+}
+
+bool shortlist_goes_by_steps(const run_result *run)
+{
+    EACH (f, run->findings)
+        if (f->severity == SEVERITY_WARNING && f->shown && !f->crowded_out &&
+            !finding_falls_in_steps(finding_process(run, f), f))
+            return false;
+    EACH (process, run->processes)
+        if (has_main_loop(process))
+            return true;
+    return false;
 }

@@ -1,6 +1,7 @@
 /* What a fix is worth by itself: what it adds to other fixes, and its gain in one step. */
 #include "result/describe.h"
 
+#include "result/shortlist.h"
 #include "trace/steps.h"
 
 /* A sum over a finding's calls stands for its held time if it is within this factor of it. */
@@ -90,6 +91,36 @@ static double most_share_in_a_step(const live_process *live, const finding_resul
     return (double)most / (double)MAX(1, finding_best_gain(f));
 }
 
+/* The total gain includes the fixes of hidden notes, which no reader of the report would make. */
+static nanos listed_gain(const live_process *live, finding_results findings)
+{
+    VECTOR(finding_result) listed = {0};
+    EACH (f, findings)
+        PUSH(listed, *f);
+    shortlist_mark(listed.items, listed.count);
+    index_list fixes = {0};
+    nanos largest = 0;
+    size_t warnings = 0;
+    EACH (f, listed) {
+        if (f->severity != SEVERITY_WARNING || !f->shown || f->crowded_out ||
+            finding_best_gain(f) <= 0)
+            continue;
+        warnings++;
+        largest = MAX(largest, finding_best_gain(f));
+        PUSH(fixes, (uint32_t)f->index);
+        EACH (other, f->needs)
+            PUSH(fixes, *other);
+    }
+    bool is_settled = warnings < 2 || largest >= live->result->total_gain;
+    const analysis *a = live->a;
+    nanos gain = is_settled
+                     ? 0
+                     : predict_gain_of(&a->survey, &a->findings, a->unedited.untraced_time, &fixes);
+    free(fixes.items);
+    free(listed.items);
+    return MAX(largest, gain);
+}
+
 void worth_describe(process_result *process, const live_process *live)
 {
     VECTOR(finding_result) weighed = {0};
@@ -107,4 +138,6 @@ void worth_describe(process_result *process, const live_process *live)
         PUSH(weighed, f);
     }
     KEEP_LIST(&process->memory, process->findings, weighed);
+    process->listed_gain =
+        process->total_gain == NO_TIME ? NO_TIME : listed_gain(live, process->findings);
 }
