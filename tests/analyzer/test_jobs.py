@@ -147,6 +147,16 @@ class Stragglers(JobCase):
         self.assertIn("waited in a blocking call of MPI", late["message"])
         self.assert_late(solver, 4, [0, 1, 2, 3], "sleep", sleeps=in_turn)
 
+    def test_a_rank_that_spins_in_mpi_on_a_crowded_host(self):
+        # A thread that waits for a processor gives samples without a stack.
+        queued = "UPDATE samples SET stack = NULL WHERE NOT blocked AND id % 8"
+        for sleeps, late in (rank_1, [[1]]), (never, []):
+            report = self.report(self.save_job(simulate(solver, 4, sleeps=sleeps), script=queued))
+            found = self.found(report, "straggler")
+            self.assertEqual([each["ranks"] for each in found], late)
+            for each in found:
+                self.assert_about(each["gain_per_step_ns"], 20, within=0.1)
+
     def test_ranks_on_one_gpu_are_compared_by_their_hosts_alone(self):
         for options, expected in (dict(is_slow=rank_1), 0), (dict(sleeps=rank_1), 1):
             folder = self.save_job(simulate(data_parallel, 2, **options),

@@ -88,7 +88,9 @@ def node_environment():
             "LD_LIBRARY_PATH": str(standin), "CUWHY_CUPTI": str(standin / "libcupti.so"),
             "OMPI_ALLOW_RUN_AS_ROOT": "1", "OMPI_ALLOW_RUN_AS_ROOT_CONFIRM": "1",
             "OMPI_MCA_pml": "ob1", "OMPI_MCA_btl": "self,vader",
-            "OMPI_MCA_oob_tcp_if_include": "lo", "OMPI_MCA_mpi_yield_when_idle": "1"}
+            "OMPI_MCA_oob_tcp_if_include": "lo",
+            # Ranks spin, as with a core each. One that yields on a busy machine is hardly sampled.
+            "OMPI_MCA_mpi_yield_when_idle": "0"}
 
 
 def build_solver(folder):

@@ -8,7 +8,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-enum { STEPS = 20, BOUNDARY_US = 10000, LATENESS_US = 40000 };
+enum { STEPS = 12, BOUNDARY_US = 30000, LATENESS_US = 100000 };
 
 __attribute__((noinline)) static void refine_mesh(void)
 {

@@ -10,6 +10,7 @@ import cluster
 import harness
 
 RANKS = 3
+STEPS, LATENESS_NS = 12, 100e6  # as in solver.c
 
 
 def needs(*programs):
@@ -65,9 +66,18 @@ class JobCase(harness.TestCase):
                          [".summary"] * ranks)
         report = self.report("out")
         self.assert_ranks(report, ranks)
-        self.assertEqual([trace["kernels"] for trace in report["traces"]], [20] * ranks)
+        self.assertEqual([trace["kernels"] for trace in report["traces"]], [STEPS] * ranks)
         self.assertEqual(report, self.report(self.local))
         return report
+
+    def assert_late(self, report, rank):
+        first = report["findings"][0]
+        self.assertEqual((first["rule"], first["severity"], first["ranks"]),
+                         ("straggler", "warning", [rank]), first)
+        self.assertAlmostEqual(first["gain_per_step_ns"], LATENESS_NS, delta=LATENESS_NS / 2)
+        self.assertIn("MPI", first["message"])
+        site = first["sites"][0]
+        self.assertIn("the cause", Path(site["file"]).read_text().splitlines()[site["line"] - 1])
 
 
 @needs(*cluster.MPI_PROGRAMS)
@@ -75,10 +85,14 @@ class OpenMpi(JobCase):
     mpirun = "mpirun --oversubscribe --bind-to none"
 
     def test_a_late_rank(self):
-        self.run_with_summaries(self.mpirun, late=1)
+        self.assert_late(self.run_with_summaries(self.mpirun, late=1), 1)
 
     def test_even_ranks(self):
-        self.run_with_summaries(self.mpirun)
+        report = self.run_with_summaries(self.mpirun)
+        self.assertEqual([job["size"] for job in report["jobs"]], [RANKS])
+        # A busy machine really does delay the ranks in turn, though by far less.
+        self.assertEqual([f["message"] for f in report["findings"] if f["rule"] == "straggler"
+                          and f["gain_per_step_ns"] > LATENESS_NS / 4], [])
 
     def test_before_the_launcher(self):
         result = self.shell(f'cuwhy run --format json -o out/ {self.mpirun} -n {RANKS} "$SOLVER"')
@@ -108,7 +122,7 @@ class Slurm(JobCase):
         return (self.scratch / "job.log").read_text()
 
     def test_a_late_rank(self):
-        self.run_with_summaries(self.srun, late=2)
+        self.assert_late(self.run_with_summaries(self.srun, late=2), 2)
 
     def test_a_batch_job_that_summarizes_once_on_each_node(self):
         log = self.await_end(self.submit(

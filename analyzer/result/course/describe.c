@@ -105,6 +105,29 @@ static void add_stops(course_builder *b)
     free(stream_marked);
 }
 
+static bool shows_running(const host_sample *sample)
+{
+    return sample->stack && !sample->blocked;
+}
+
+/* A thread that waits for a processor gives samples without a stack. On a crowded host those are
+ * most of a rank's that spins in MPI. It stands where it was, or will be, seen running, whichever
+ * is nearer in time. `seen` and `next` follow along. */
+static const host_sample *with_stack(sample_list taken, size_t at, const host_sample **seen,
+                                     size_t *next)
+{
+    const host_sample *sample = &taken.items[at];
+    *seen = shows_running(sample) ? sample : *seen;
+    if (sample->stack || sample->blocked)
+        return sample;
+    while (*next < taken.count && (*next < at || !shows_running(&taken.items[*next])))
+        ++*next;
+    if (*next == taken.count)
+        return *seen ? *seen : sample;
+    const host_sample *later = &taken.items[*next];
+    return *seen && sample->time - (*seen)->time < later->time - sample->time ? *seen : later;
+}
+
 /* Each sample stands for the part of its pause that is nearest to it. */
 static void add_peer_waits(course *own, course_builder *b)
 {
@@ -113,9 +136,11 @@ static void add_peer_waits(course *own, course_builder *b)
         time_span pause = pause_before(b->m, index);
         sample_list taken = samples_during(b->t, b->t->calls.items[index].thread, pause);
         nanos start = pause.start;
-        for (size_t i = 0; i < taken.count; i++) {
+        const host_sample *seen = NULL;
+        for (size_t i = 0, next = 0; i < taken.count; i++) {
             const host_sample *sample = &taken.items[i];
             nanos end = i + 1 < taken.count ? (sample->time + sample[1].time) / 2 : pause.end;
+            sample = with_stack(taken, i, &seen, &next);
             if (is_peer_wait(b->m, sample)) {
                 b->peer_wait[index - b->first_call] += end - start;
                 if (waits.count && LAST(waits).end == start)
