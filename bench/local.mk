@@ -19,7 +19,8 @@ EXTRA_DIST += bench/accuracy.py bench/contests.py bench/cost.py bench/cost_check
 	bench/pairs/driver_api.c bench/pairs/pair.cuh bench/pairs/shared_runtime.cu \
 	bench/pairs/torch_wait.py bench/races.py bench/repetition.py \
 	bench/scale.py bench/storm.cu \
-	bench/torch_steps.py bench/trials.py bench/turns.cuh bench/turns.py bench/uploads.cu
+	bench/torch_steps.py bench/trials.py bench/turns.cuh bench/turns.py bench/uploads.cu \
+	bench/width.py
 EXTRA_DIST += bench/ranks.py bench/ranks/batches.py bench/ranks/ddp.py bench/ranks/fsdp.py \
 	bench/ranks/pipeline.py bench/ranks/rank.py
 

@@ -9,7 +9,9 @@ import subprocess
 
 import harness
 from applications import Script
+from distributed import JobCase, simulate
 from reporting import alter
+from test_jobs import data_parallel, pipeline, rank_1, solver, training
 
 BROKEN, FIXED = (harness.FIXTURES / f"blocking-copy-{form}.db" for form in ("broken", "fixed"))
 
@@ -84,6 +86,48 @@ class Equality(SummaryCase):
         options = "--mine", "'); --"
         self.assertEqual(self.output("report", *options, self.summary(trace, *options)),
                          self.output("report", *options, trace))
+
+
+class Jobs(SummaryCase):
+    save_job = JobCase.save_job
+
+    def summarize(self, traces):
+        self.output("summarize", traces, "-o", f"{traces}-summaries")
+        return traces.with_name(f"{traces.name}-summaries")
+
+    def test_a_job_is_judged_as_from_its_traces(self):
+        for program, options, rule in [(data_parallel, dict(sleeps=rank_1), "straggler"),
+                                       (data_parallel, {}, "exposed-communication"),
+                                       (pipeline, dict(sleeps=rank_1), "straggler"),
+                                       (solver, dict(sleeps=rank_1), "straggler"),
+                                       (training, dict(batches=7), "stuck")]:
+            with self.subTest(program.__name__, **options):
+                traces = self.save_job(simulate(program, 4, **options),
+                                       lambda _: {"state": "died", "end_ns": 10**11})
+                summaries = self.summarize(traces)
+                for form in ["--format", "json"], ["--all"]:
+                    expected = self.output("report", *form, traces)
+                    self.assertEqual(self.output("report", *form, summaries), expected)
+                self.assertIn(f"[{rule}]", expected)
+
+    def test_faults_in_a_course(self):
+        whole = self.summarize(self.save_job(simulate(data_parallel, 2)))
+        rows = "(SELECT count(*) FROM [process.course.{}])".format
+        for table, change, reason in [
+                ("entries", f"[group] = {rows('groups')}", "`course.groups` has"),
+                ("entries", f"stop = {rows('stops')} + 1", "`course.stops` has"),
+                ("stops", f"step = {rows('steps')} - 1", "after the last step"),
+                ("stops", "[end] = start - 1", "ends before it starts"),
+                ("stops", "exposure = 'sun'", "none of the names"),
+                ("links", f"[to] = {rows('stops')} + 2", "`course.stops` has"),
+                ("links", "fix = 99", "`findings` has"),
+                ("links", "length = 1 << 58", "centuries"),
+                ("efforts", f"activity = {rows('activities')}", "`course.activities` has"),
+                ("efforts", "link = _row % 2", "not in the order")]:
+            with self.subTest(change):
+                path = shutil.copy(next(whole.iterdir()), self.scratch / "a.summary")
+                alter(path, f"UPDATE [process.course.{table}] SET {change}")
+                self.assert_refused(reason, "report", path)
 
 
 class Files(SummaryCase):
@@ -178,6 +222,17 @@ class Options(SummaryCase):
     def test_other_values_are_refused(self):
         self.assert_refused("made with --from 0.52s, not with --from 0.520000001s", "report",
                             "--from", "520.000001ms", self.summary(self.script(), "--from", "0.52"))
+
+    def test_more_rows_are_refused_only_if_the_trace_was_abridged(self):
+        p = Script()
+        stream = p.stream()
+        for _ in range(6000):
+            p.launch(stream, 0.1)
+            p.sync()
+        trace = p.save(self.scratch / "long.db")
+        self.output("report", "--max-rows", 50000, self.summary(trace))
+        self.assert_refused("made with --max-rows 10000, not", "report", "--max-rows", 50000,
+                            self.summary(trace, "--max-rows", 10000))
 
     def test_the_gate_needs_the_start_up_too(self):
         trace = self.script()

@@ -3,7 +3,7 @@ fuzz_targets = tests/fuzz/baseline tests/fuzz/nsys tests/fuzz/pytorch tests/fuzz
 	tests/fuzz/trace
 check_PROGRAMS += $(fuzz_targets)
 TESTS += tests/fuzz/test_seeds.py
-EXTRA_DIST += scripts/fuzz tests/fuzz/seeds.py tests/fuzz/test_seeds.py
+EXTRA_DIST += scripts/fuzz tests/fuzz/job.py tests/fuzz/seeds.py tests/fuzz/test_seeds.py
 
 EXTRA_LIBRARIES = tests/fuzz/libfuzz.a
 CLEANFILES += tests/fuzz/libfuzz.a
@@ -19,6 +19,6 @@ tests_fuzz_baseline_CPPFLAGS = $(analyzer_libanalyzer_a_CPPFLAGS)
 tests_fuzz_baseline_LDADD = $(fuzz_libraries)
 tests_fuzz_nsys_LDADD = $(fuzz_libraries)
 tests_fuzz_pytorch_LDADD = $(fuzz_libraries)
-tests_fuzz_summary_CPPFLAGS = $(tests_fuzz_libfuzz_a_CPPFLAGS)
+tests_fuzz_summary_CPPFLAGS = $(tests_fuzz_libfuzz_a_CPPFLAGS) -DPYTHON='"$(PYTHON)"'
 tests_fuzz_summary_LDADD = $(fuzz_libraries)
 tests_fuzz_trace_LDADD = $(fuzz_libraries)

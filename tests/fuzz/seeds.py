@@ -44,7 +44,7 @@ def baselines():
 
 
 SEEDS = dict(trace=edit_lists(160), nsys=edit_lists(12), pytorch=profiles(), baseline=baselines(),
-             summary=edit_lists(30))
+             summary=edit_lists(10))
 
 if __name__ == "__main__":
     target, folder = sys.argv[1:]

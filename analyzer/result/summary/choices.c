@@ -51,13 +51,17 @@ static char *spell_border(const code_border *border)
 
 summary_choices summary_choices_of(const analysis_options *options)
 {
-    return (summary_choices){spell_scope(&options->scope), spell_border(&options->border)};
+    return (summary_choices){spell_scope(&options->scope), spell_border(&options->border),
+                             options->most_rows
+                                 ? format_string("--max-rows %" PRId64, options->most_rows)
+                                 : copy_string("")};
 }
 
 void summary_choices_free(summary_choices *choices)
 {
     free(choices->scope);
     free(choices->border);
+    free(choices->rows);
 }
 
 static char *objection(const char *made, const char *asked)
@@ -77,6 +81,8 @@ char *summary_choices_conflict(const summary_choices *made, const process_result
     bool has_the_whole = !process->scope && !strcmp(asked.scope, "--whole");
     char *problem = has_the_whole ? NULL : objection(made->scope, asked.scope);
     problem = problem ? problem : objection(made->border, asked.border);
+    if (!problem && process->analysed_calls < process->calls)
+        problem = objection(made->rows, asked.rows);
     summary_choices_free(&asked);
     return problem;
 }

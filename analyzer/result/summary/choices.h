@@ -6,7 +6,7 @@
 
 /* Each is spelt as on a command line, and is empty if no such option was given. */
 typedef struct {
-    char *scope, *border;
+    char *scope, *border, *rows;
 } summary_choices;
 
 summary_choices summary_choices_of(const analysis_options *options);

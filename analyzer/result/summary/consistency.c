@@ -29,6 +29,9 @@ static const char *contradiction_in_course(const course *c)
     EACH (stop, c->stops)
         if (stop->end < stop->start || stop->step + 1 == c->steps.count)
             return "a stop ends before it starts, or lies after the last step";
+    EACH (effort, c->efforts)
+        if (effort->step + 1 == c->steps.count)
+            return "an effort lies after the last step";
     EACH (wait, c->waits)
         if (wait->end < wait->start)
             return "a wait ends before it starts";

@@ -243,6 +243,7 @@ static void take_choice(reader *r, const char *key, const char *value)
 {
     char **choice = !strcmp(key, "scope")    ? &r->choices.scope
                     : !strcmp(key, "border") ? &r->choices.border
+                    : !strcmp(key, "rows")   ? &r->choices.rows
                                              : NULL;
     if (choice && !*choice)
         *choice = copy_string(value);
@@ -289,7 +290,7 @@ static bool read_process(reader *r, process_result *process)
     if (!read_pairs(r, "SELECT name, type FROM sqlite_master", take_table) ||
         !read_pairs(r, "SELECT key, value FROM meta", take_choice))
         return false;
-    if (!r->choices.scope || !r->choices.border)
+    if (!r->choices.scope || !r->choices.border || !r->choices.rows)
         return corrupt(r, "it does not say which options it was made with");
     if (!r->tables.has_row)
         return corrupt(r, "it holds no process");

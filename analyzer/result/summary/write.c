@@ -90,9 +90,9 @@ static bool begin(sqlite3 *database, const analysis_options *options, uint64_t i
         "PRAGMA application_id = %d; PRAGMA user_version = %d; "
         "CREATE TABLE meta (key TEXT, value); "
         "INSERT INTO meta VALUES ('version', %Q), ('identity', %lld), ('scope', %Q), "
-        "('border', %Q)",
+        "('border', %Q), ('rows', %Q)",
         SUMMARY_APPLICATION_ID, SUMMARY_FORMAT_VERSION, PACKAGE_VERSION, (long long)identity,
-        choices.scope, choices.border));
+        choices.scope, choices.border, choices.rows));
     bool begun = !sqlite3_exec(database, sql, NULL, NULL, NULL);
     sqlite3_free(sql);
     summary_choices_free(&choices);
