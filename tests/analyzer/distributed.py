@@ -20,7 +20,7 @@ class Rank(Script):
         super().__init__()
         self.number, self.size, self.counts = number, size, Counter()
         self.compute, self.side = self.stream("non-blocking"), self.stream("non-blocking")
-        self.groups = {}
+        self.groups, self.buffers_messages = {}, False
 
     def own_frame(self, caller):
         while caller.f_code.co_filename == __file__:
@@ -41,11 +41,14 @@ class Rank(Script):
         self.counts[series] += 1
         kernel = self.tables["operation_log"][-1]
 
-        def finish(last_arrival):
+        def finish(last_arrival, sent):
             stream.done = stream.ends[-1] = last_arrival + ns(time)
+            if self.buffers_messages:
+                stream.done = max(kernel["start_ns"], sent + ns(time) * (function == "Recv")) + 1000
             kernel["duration_ns"] = stream.done - kernel["start_ns"]
         return SimpleNamespace(key=(series, self.counts[series]), members=len(members),
-                               arrival=kernel["start_ns"], finish=finish, kernel=kernel)
+                               sends=function == "Send", arrival=kernel["start_ns"],
+                               finish=finish, kernel=kernel)
 
     def all_reduce(self, stream, time, members=None, **details):
         return self._ask("AllReduce", stream, time, members or range(self.size), None, **details)
@@ -62,12 +65,12 @@ class Rank(Script):
         with self.through(MPI_ALLREDUCE):
             stack = self._stack(sampled=True)
 
-        def finish(last_arrival):
+        def finish(last_arrival, _):
             for at in range(self.now + ns(0.5), last_arrival + ns(time), ns(1)):
                 self.row("samples", thread=self.thread, time_ns=at, blocked=False, stack=stack)
             self.now = last_arrival + ns(time)
         return SimpleNamespace(key=("mpi", self.counts["mpi"]), members=self.size,
-                               arrival=self.now, finish=finish)
+                               sends=False, arrival=self.now, finish=finish)
 
     def sleep(self, time):
         self.pause(time, SLEEP, blocked=True)
@@ -89,7 +92,8 @@ def simulate(program, size, **options):
         if asked and len(gathered[asked.key]) == asked.members:
             present = gathered.pop(asked.key)
             for waiter, each in present:
-                each.finish(max(other.arrival for _, other in present))
+                each.finish(max(other.arrival for _, other in present),
+                            max(other.arrival * other.sends for _, other in present))
                 ready.append(waiter)
     for present in gathered.values():
         for _, asked in present:

@@ -142,6 +142,21 @@ class Stragglers(JobCase):
         for size in 2, 4:
             self.assert_late(pipeline, size, [1], "sleep", sleeps=rank_1)
 
+    def test_a_late_receiver_hides_the_time_that_its_message_takes(self):
+        def ping_pong(rank, sleeps=never):
+            rank.buffers_messages = True
+            for step in range(STEPS):
+                if sleeps(rank, step):
+                    rank.sleep(30)  # sleep
+                if rank.number:
+                    yield rank.receive(rank.compute, 4, 0)
+                rank.launch(rank.compute, 2)
+                yield rank.send(rank.compute, 4, 1 - rank.number)
+                if not rank.number:
+                    yield rank.receive(rank.compute, 4, 1)
+                rank.sync(rank.compute)
+        self.assert_late(ping_pong, 2, [1], "sleep", sleeps=rank_1)
+
     def test_blocking_mpi_by_its_samples(self):
         late = self.assert_late(solver, 4, [1], "sleep", sleeps=rank_1)
         self.assertIn("waited in a blocking call of MPI", late["message"])

@@ -49,6 +49,10 @@ typedef struct {
     bool synchronises; /* no rank can leave it before all have arrived */
     bool is_timed;     /* two or more have a stop for it, and nothing speaks against the match */
     nanos last_arrival;
+    /* For a message that was already there when it was asked for: its sender, and how long it would
+     * have been under way had the receiver come first. */
+    const attendance *sender;
+    nanos latency;
 } meeting;
 
 /* An activity, in whichever ranks have it. */

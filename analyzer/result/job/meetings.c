@@ -136,6 +136,52 @@ static void split_stops(const job *j, member *who)
     }
 }
 
+typedef struct {
+    int64_t bytes;
+    nanos time; /* from the start of its send to the end of its receive */
+    meeting *met;
+    bool was_awaited;
+} message;
+
+static int by_size_then_time(const void *left, const void *right)
+{
+    const message *a = left, *b = right;
+    if (a->bytes != b->bytes)
+        return COMPARE(a->bytes, b->bytes);
+    return a->was_awaited != b->was_awaited ? COMPARE(b->was_awaited, a->was_awaited)
+                                            : COMPARE(a->time, b->time);
+}
+
+/* A late receiver hides how long its message took, so the awaited ones of that size must tell. */
+static void estimate_latencies(job *j)
+{
+    VECTOR(message) messages = {0};
+    EACH (met, j->meetings) {
+        const attendance *from = met->present.items, *to = from + 1;
+        if (!met->is_timed || from->entry->peer < 0)
+            continue;
+        if (strcmp(activity_of(j, from)->name, "Send") != 0)
+            from++, to--;
+        nanos sent = stop_of(j, from)->start + j->members.items[from->member].offset;
+        nanos received = stop_of(j, to)->end + j->members.items[to->member].offset;
+        met->sender = sent < met->last_arrival ? from : NULL;
+        PUSH(messages, (message){from->entry->bytes, received - sent, met, !met->sender});
+    }
+    SORT(messages, by_size_then_time);
+    const message *first = messages.items;
+    size_t awaited = 0;
+    EACH (each, messages) {
+        if (each->bytes != first->bytes) {
+            first = each;
+            awaited = 0;
+        }
+        awaited += each->was_awaited;
+        if (!each->was_awaited && awaited)
+            each->met->latency = MIN(each->time, first[awaited / 2].time);
+    }
+    free(messages.items);
+}
+
 void meetings_time(job *j)
 {
     EACH (met, j->meetings) {
@@ -143,6 +189,7 @@ void meetings_time(job *j)
             time_meeting(j, met);
         j->timed_meetings += met->is_timed;
     }
+    estimate_latencies(j);
     EACH (who, j->members)
         split_stops(j, who);
 }

@@ -83,6 +83,14 @@ static nanos transfer_of(const simulation *s, stop_name name)
     return is_free ? 0 : stop->end - stop->start - who->stops[name.stop].waited;
 }
 
+static nanos delivery_time(const simulation *s, const meeting *met, stop_name receiver)
+{
+    if (!met->sender || met->sender->member == receiver.member || s->plan.without_transfer)
+        return NO_TIME;
+    nanos sent = replayed(s, (stop_name){met->sender->member, met->sender->entry->stop})->start;
+    return sent == NO_TIME ? NO_TIME : sent + met->latency;
+}
+
 /* False while a rank that it waits for has not arrived, unless it must end now. */
 static bool find_end(simulation *s, stop_name name, bool is_forced)
 {
@@ -91,6 +99,7 @@ static bool find_end(simulation *s, stop_name name, bool is_forced)
         return true;
     const member *who = &s->j->members.items[name.member];
     stop->last = name;
+    nanos delivered = NO_TIME;
     for (uint32_t entry = who->stops[name.stop].first_entry; entry;
          entry = who->entries[entry].next) {
         uint32_t at = who->entries[entry].meeting - 1;
@@ -101,8 +110,9 @@ static bool find_end(simulation *s, stop_name name, bool is_forced)
             return false;
         if (met->arrived && replayed(s, met->last)->start > replayed(s, stop->last)->start)
             stop->last = met->last;
+        delivered = MAX(delivered, delivery_time(s, &s->j->meetings.items[at], name));
     }
-    stop->end = replayed(s, stop->last)->start + transfer_of(s, name);
+    stop->end = MAX(delivered, replayed(s, stop->last)->start + transfer_of(s, name));
     return true;
 }
 
