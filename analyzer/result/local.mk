@@ -9,6 +9,7 @@ analyzer_libanalyzer_a_SOURCES += \
 	analyzer/result/course/entries.c \
 	analyzer/result/course/exposure.c \
 	analyzer/result/course/links.c \
+	analyzer/result/course/spans.c \
 	analyzer/result/coverage.c \
 	analyzer/result/describe.h \
 	analyzer/result/failures.c \
@@ -26,6 +27,7 @@ analyzer_libanalyzer_a_SOURCES += \
 	analyzer/result/job/findings.c analyzer/result/job/findings.h \
 	analyzer/result/job/gains.c \
 	analyzer/result/job/gather.c analyzer/result/job/gather.h \
+	analyzer/result/job/groups.c analyzer/result/job/groups.h \
 	analyzer/result/job/job.h \
 	analyzer/result/job/judge.c analyzer/result/job/judge.h \
 	analyzer/result/job/lateness.c \

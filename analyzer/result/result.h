@@ -213,6 +213,16 @@ typedef struct {
     LIST(uint32_t) in_run; /* for each of those: the index of the run's finding that includes it */
 } process_result;
 
+/* What the other ranks meant for one of a course's stops. */
+typedef struct {
+    nanos waited;         /* for the last rank to arrive. The rest of the stop is transfer */
+    uint32_t last;        /* that rank's index in the job, if it waited */
+    uint32_t first_entry; /* from 1, of those that were matched and timed; or 0 */
+} stop_state;
+
+/* Where a rank was when the ranks of its job parted. */
+typedef enum { PARTED_UNKNOWN, PARTED_INSIDE, PARTED_ELSEWHERE, PARTED_ABSENT } parted_kind;
+
 /* The times are those of one step, on average. */
 typedef struct {
     size_t process;
@@ -222,7 +232,20 @@ typedef struct {
     nanos on_critical_path;
     nanos clock_error; /* how far its clock is ahead of the first rank's */
     size_t like;       /* the first of the job's ranks that behaves as it does; maybe itself */
+
+    nanos offset;                  /* to add to its own times, to get the job's */
+    uint32_t first_step, end_step; /* of its course: those that were compared */
+    const stop_state *stops;       /* by stop of its course, from 1 */
+    parted_kind parted;
+    const course_entry *parted_in; /* what it entered then; or NULL */
 } rank_result;
+
+/* A step in which a rank kept others waiting, by a cause that a finding names. */
+typedef struct {
+    uint32_t rank, step;          /* an index of the job's ranks, and a step of that one's course */
+    const course_activity *cause; /* as some rank has it */
+    nanos excess;
+} late_result;
 
 typedef struct {
     int64_t size, hosts;
@@ -234,6 +257,7 @@ typedef struct {
     int64_t steps;       /* that were compared; a run without steps is one */
     nanos step, untraced_step, gain_per_step;
     nanos exposed, hidden; /* in a step */
+    LIST(late_result) late_steps;
 } job_result;
 
 typedef struct {

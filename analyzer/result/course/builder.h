@@ -38,6 +38,9 @@ void exposure_measure(course_builder *b);
 /* The groups, and at most this many entries. The stops must be there. */
 void entries_describe(course *own, course_builder *b, size_t most);
 
+/* Fills in `on_gpu` and `on_host`, each with about `most` spans at most. */
+void spans_describe(course *own, course_builder *b, size_t most);
+
 /* Adds the links of the run with this plan. They get the `fix` and `with_all_fixes` of `like`. */
 void links_add_for_plan(course_builder *b, const edit_set *plan, course_link like);
 

@@ -210,6 +210,7 @@ static void add_steps(course *own, course_builder *b, const process_result *proc
     add_peer_waits(own, b);
     add_plan(b, NEW_LARGE_ARRAY(edit_set, t->calls.count), (course_link){0});
     add_fixes(b, process, a);
+    spans_describe(own, b, most_stops(t) * 2);
 }
 
 void course_describe(process_result *process, const analysis *a)

@@ -79,6 +79,13 @@ typedef struct {
     uint32_t activity;
 } course_wait;
 
+/* A stretch of one activity. Short work and short gaps are joined into longer stretches. */
+typedef struct {
+    nanos start, end;
+    nanos busy; /* without those gaps */
+    uint32_t activity;
+} course_span;
+
 typedef struct {
     LIST(course_group) groups;
     LIST(course_activity) activities;
@@ -87,6 +94,8 @@ typedef struct {
     LIST(course_link) links; /* those of one set of fixes stand together, in the order of `to` */
     LIST(course_effort) efforts; /* in the order of their links */
     LIST(course_wait) waits;
+    LIST(course_span) on_gpu; /* in order, and without NCCL's kernels */
+    LIST(course_span) on_host;
     LIST(nanos) steps;    /* when each began, and when the last one ended */
     nanos recorded_until; /* no later entry would have been recorded */
     bool has_exited;      /* by itself, at that time */

@@ -14,11 +14,6 @@ typedef struct {
 } entry_state;
 
 typedef struct {
-    uint32_t first_entry; /* of those whose meeting is timed */
-    nanos waited;         /* for the last rank to arrive. The rest of the stop is transfer */
-} stop_state;
-
-typedef struct {
     process_result *process;
     size_t index; /* of that, in the run */
     const course *course;
@@ -26,8 +21,8 @@ typedef struct {
     nanos clock_error; /* the part of the offset that its collectives showed */
 
     entry_state *entries;
-    stop_state *stops;
-    bool is_tied; /* it shares a stop with another member */
+    stop_state *stops; /* which the result takes over */
+    bool is_tied;      /* it shares a stop with another member */
 
     uint32_t first_step, end_step; /* of its course: those that the other ranks have too */
     nanos step;                    /* their mean time */
@@ -49,6 +44,7 @@ typedef struct {
     bool synchronises; /* no rank can leave it before all have arrived */
     bool is_timed;     /* two or more have a stop for it, and nothing speaks against the match */
     nanos last_arrival;
+    uint32_t last; /* the member that arrived then */
     /* For a message that was already there when it was asked for: its sender, and how long it would
      * have been under way had the receiver come first. */
     const attendance *sender;

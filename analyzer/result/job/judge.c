@@ -93,7 +93,11 @@ static void describe_ranks(job *j, arena *memory, const nanos *on_path)
             .transfer = is_timed && who->is_tied ? transfer_in_a_step(who) : NO_TIME,
             .on_critical_path = on_path ? on_path[ranks.count] / (nanos)j->steps : NO_TIME,
             .clock_error = who->is_tied ? -who->clock_error : NO_TIME,
-            .like = ranks.count};
+            .like = ranks.count,
+            .offset = who->offset,
+            .first_step = who->first_step,
+            .end_step = who->end_step,
+            .stops = arena_keep(memory, who->stops)};
         for (size_t at = leaders.count; at-- > 0;)
             if (behave_alike(j, &ranks.items[leaders.items[at]], &described))
                 described.like = leaders.items[at];
@@ -144,6 +148,17 @@ static void judge_with_replay(job *j, arena *memory)
     free(path.in_member);
 }
 
+static void keep_late_steps(const job *j, arena *memory)
+{
+    VECTOR(late_result) kept = {0};
+    EACH (late, j->late_steps) {
+        const cause *why = &j->causes.items[late->cause];
+        if (why->is_reported)
+            PUSH(kept, (late_result){late->member, late->step, why->activity, late->excess});
+    }
+    KEEP_LIST(memory, j->result->late_steps, kept);
+}
+
 static void judge(job *j, arena *memory)
 {
     EACH (who, j->members)
@@ -171,6 +186,7 @@ static void judge(job *j, arena *memory)
         if (j->steps)
             stragglers_report(j, NO_TIME);
     }
+    keep_late_steps(j, memory);
     out_of_step_report(j);
     EACH (who, j->members)
         EACH (f, who->process->findings)
@@ -181,7 +197,6 @@ static void job_free(job *j)
 {
     EACH (who, j->members) {
         free(who->entries);
-        free(who->stops);
         free(who->cause_of);
         free(who->excess);
     }

@@ -103,9 +103,11 @@ void meetings_match(job *j)
 static void time_meeting(const job *j, meeting *met)
 {
     met->last_arrival = NO_TIME;
-    EACH (a, met->present)
-        met->last_arrival =
-            MAX(met->last_arrival, stop_of(j, a)->start + j->members.items[a->member].offset);
+    EACH (a, met->present) {
+        nanos arrival = stop_of(j, a)->start + j->members.items[a->member].offset;
+        met->last = arrival > met->last_arrival ? a->member : met->last;
+        met->last_arrival = MAX(met->last_arrival, arrival);
+    }
 }
 
 /* A small send, or the root of a broadcast, can finish before the other side has begun. */
@@ -130,9 +132,11 @@ static void split_stops(const job *j, member *who)
         entry->next = state->first_entry;
         state->first_entry = index;
         entry->waits = had_to_wait(met, stop->end + who->offset);
-        if (entry->waits)
-            state->waited =
-                MAX(state->waited, MIN(met->last_arrival - who->offset, stop->end) - stop->start);
+        nanos waited = MIN(met->last_arrival - who->offset, stop->end) - stop->start;
+        if (entry->waits && waited > state->waited) {
+            state->waited = waited;
+            state->last = met->last;
+        }
     }
 }
 

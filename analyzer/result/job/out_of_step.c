@@ -251,6 +251,17 @@ static void report(const job *j, const parting *found)
     free(inside.items);
 }
 
+static void keep_whereabouts(const job *j, const parting *found)
+{
+    rank_result *ranks = (rank_result *)j->result->ranks.items;
+    EACH (a, found->met->present) {
+        ranks[a->member].parted = PARTED_INSIDE;
+        ranks[a->member].parted_in = a->entry;
+    }
+    EACH (index, found->strays)
+        ranks[*index].parted = found->instead ? PARTED_ELSEWHERE : PARTED_ABSENT;
+}
+
 static nanos entered_at(const job *j, const parting *found)
 {
     return found->expected->entry->entered + member_of(j, found->expected)->offset;
@@ -285,7 +296,9 @@ void out_of_step_report(const job *j)
         keep_first(j, &first, absence);
         keep_first(j, &first, find_mismatch(j, all + begin, all + end, has_hung));
     }
-    if (first.met)
+    if (first.met) {
         report(j, &first);
+        keep_whereabouts(j, &first);
+    }
     free(first.strays.items);
 }
