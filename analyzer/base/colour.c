@@ -25,6 +25,7 @@ static const struct {
     /* A check's verdict. */
     {"stale: ", YELLOW, LABEL},
     {"failed: ", RED, LABEL},
+    {"passed: ", GREEN, LABEL},
     {"check failed: ", RED, LABEL},
     {"check passed: ", GREEN, LABEL},
     /* A comparison. */

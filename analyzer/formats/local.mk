@@ -1,4 +1,5 @@
 analyzer_libanalyzer_a_SOURCES += \
+	analyzer/formats/comparison_verdict.c \
 	analyzer/formats/figure.c analyzer/formats/figure.h \
 	analyzer/formats/html/detail.c \
 	analyzer/formats/html/embed.c analyzer/formats/html/embed.h \
@@ -16,9 +17,9 @@ analyzer_libanalyzer_a_SOURCES += \
 	analyzer/formats/text/finding.c analyzer/formats/text/finding.h \
 	analyzer/formats/text/job.c analyzer/formats/text/job.h \
 	analyzer/formats/text/layout.c analyzer/formats/text/layout.h \
+	analyzer/formats/text/parts.c analyzer/formats/text/parts.h \
 	analyzer/formats/text/process.c analyzer/formats/text/process.h \
 	analyzer/formats/text/report.c analyzer/formats/text/report.h \
-	analyzer/formats/text/steps.c analyzer/formats/text/steps.h \
 	analyzer/formats/text/streams.c analyzer/formats/text/streams.h \
 	analyzer/formats/text/trials.c analyzer/formats/text/trials.h \
 	analyzer/formats/trials_json.c analyzer/formats/trials_json.h \

@@ -3,6 +3,7 @@
 #include "common/map.h"
 #include "formats/wording.h"
 #include "result/shortlist.h"
+#include "rules/significance.h"
 
 #include <inttypes.h>
 #include <string.h>
@@ -10,10 +11,11 @@
 typedef struct {
     const run_result *run;
     outlook result;
-    map places;     /* of the listed warnings that were counted */
-    bool *is_seen;  /* by finding of the run */
-    bool *is_fixed; /* the same: the gain includes its fix */
-    nanos largest, sum;
+    map places;         /* of the listed warnings that were counted */
+    bool *is_seen;      /* by finding of the run */
+    bool *is_fixed;     /* the same: the gain includes its fix */
+    nanos largest, sum; /* of the gains with the fixes that each needs */
+    nanos shown;        /* the sum of the figures that the warnings show */
     nanos sum_over_span;
     int64_t most_sharing; /* the most fixes that share one gain */
 } adder;
@@ -23,10 +25,11 @@ static bool is_listed_warning(const finding_result *f)
     return f->severity == SEVERITY_WARNING && f->shown && !f->crowded_out;
 }
 
-static void add_warning(adder *a, const finding_result *f)
+/* `f` is the run's finding, and `own` the one whose gains count. */
+static void add_warning(adder *a, const finding_result *f, const finding_result *own)
 {
     outlook *o = &a->result;
-    figure shown = figure_of_finding(a->run, f);
+    figure shown = figure_of_finding(a->run, own);
     bool is_new = !map_get(&a->places, shortlist_place(f));
     map_put(&a->places, shortlist_place(f), true);
     if (shown.kind != FIGURE_GAIN && shown.kind != FIGURE_ADDED) {
@@ -34,27 +37,29 @@ static void add_warning(adder *a, const finding_result *f)
         o->most_held = shown.time > o->most_held.time ? shown : o->most_held;
         return;
     }
-    nanos gain = figure_scale(a->run, f, finding_best_gain(f));
+    nanos gain = figure_scale(a->run, own, finding_best_gain(own));
     o->fixes += is_new;
-    o->upper_bound |= f->upper_bound;
+    o->upper_bound |= own->upper_bound;
     a->largest = MAX(a->largest, gain);
     a->sum += gain;
-    a->sum_over_span += finding_best_gain(f);
+    a->shown += shown.time;
+    a->sum_over_span += finding_best_gain(own);
     a->most_sharing = MAX(a->most_sharing, f->other_fixes + 1);
     a->is_fixed[f - a->run->findings.items] = true;
     EACH (other, f->needs)
         a->is_fixed[*other] = true;
 }
 
-static void add_process(adder *a, const process_result *process)
+static void add_process(adder *a, const process_result *process, bool is_of_job)
 {
     for (size_t own = 0; own < process->findings.count; own++) {
         uint32_t index = process->in_run.items[own];
         if (process->findings.items[own].severity != SEVERITY_WARNING || a->is_seen[index])
             continue;
         a->is_seen[index] = true;
-        if (is_listed_warning(&a->run->findings.items[index]))
-            add_warning(a, &a->run->findings.items[index]);
+        const finding_result *f = &a->run->findings.items[index];
+        if (is_listed_warning(f))
+            add_warning(a, f, is_of_job ? f : &process->findings.items[own]);
     }
 }
 
@@ -79,9 +84,9 @@ outlook outlook_of(const run_result *run, const job_result *job, const process_r
                .is_fixed = NEW_ARRAY(bool, run->findings.count)};
     if (job)
         EACH (rank, job->ranks)
-            add_process(&a, &run->processes.items[rank->process]);
+            add_process(&a, &run->processes.items[rank->process], true);
     else
-        add_process(&a, process);
+        add_process(&a, process, false);
     count_the_rest(&a);
     job = job ? job : job_of_process(run, process);
     nanos replayed = (nanos)((double)known_or_zero(process->listed_gain) * (double)a.sum /
@@ -90,6 +95,7 @@ outlook outlook_of(const run_result *run, const job_result *job, const process_r
         replayed = job->gain_per_step * (a.result.pace.per_step ? 1 : job->steps);
     /* The replay was made before the findings of several processes were joined and shortlisted. */
     a.result.gain = MIN(MAX(a.largest, MIN(replayed, a.sum)), known_or_zero(a.result.pace.time));
+    a.result.gains_overlap = a.shown - a.result.gain > significant_part(a.result.pace.time);
     map_free(&a.places);
     free(a.is_seen);
     free(a.is_fixed);

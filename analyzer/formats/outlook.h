@@ -14,6 +14,7 @@ typedef struct {
     bool has_others;  /* the report lists warnings of other processes too */
     bool has_more;    /* --all lists further warnings, which the gain leaves out */
     bool upper_bound;
+    bool gains_overlap; /* the listed figures add up to clearly more than the gain */
 } outlook;
 
 /* For the job, or for the process if the job is NULL. */

@@ -127,7 +127,7 @@ static const process_result *find_lead(const subject *s, index_list order)
 
 static bool lacks_most_records(const process_result *process)
 {
-    return process->kernels > 0 &&
+    return process->cupti_lasted &&
            process->dropped_records > (process->kernels + process->copies) / 2;
 }
 
@@ -140,33 +140,47 @@ static int64_t failed_calls(const subject *s)
     return count;
 }
 
+static int64_t shown_warnings(const subject *s)
+{
+    int64_t count = 0;
+    for (size_t i = 0; i < s->run->findings.count; i++)
+        count += s->has_finding[i] && s->run->findings.items[i].severity == SEVERITY_WARNING;
+    return count;
+}
+
 static phrase untimed_phrase(const subject *s, const process_result *lead)
 {
-    int64_t warnings = 0;
-    for (size_t i = 0; i < s->run->findings.count; i++)
-        warnings += s->has_finding[i] && s->run->findings.items[i].severity == SEVERITY_WARNING;
+    if (shown_warnings(s))
+        return phrase_of("%s; without GPU times, what a fix would save is unknown",
+                         count_phrase(shown_warnings(s), "warning", "warnings").text);
     if (lead->scope && (lead->kernels > 0 || lead->copies > 0))
         return phrase_of("No GPU work was issued in that part of the run");
     if (lead->cupti_lasted && !lead->kernels && !lead->copies)
         return phrase_of("No GPU work was recorded");
-    if (warnings)
-        return phrase_of("%s, but no GPU times to tell what a fix would save",
-                         count_phrase(warnings, "warning", "warnings").text);
     return phrase_of("No GPU times, so speed cannot be judged");
 }
 
-static int busy_percent(const process_result *process, bool per_step)
+/* The least share of a step for which a GPU worked; 0 unless each is the limit of its process. */
+static int gpu_bound_percent(const subject *s)
 {
-    return per_step ? percent_of(process->steps.gpu_work, process->steps.mean)
-                    : percent_of(process->gpu_work, process->span);
+    int least = 100;
+    EACH_PROCESS (process, s) {
+        int busy = percent_of(process->steps.gpu_work, process->steps.mean);
+        if (process->span != NO_TIME)
+            least = MIN(least, process->gpu_is_limit ? busy : 0);
+    }
+    return least;
 }
 
-static bool is_gpu_bound(const subject *s)
+/* Names the process that the figures are of, if there are others beside it and its job. */
+static phrase whose_phrase(const report_verdict *v, const subject *s)
 {
-    EACH_PROCESS (process, s)
-        if (process->span != NO_TIME && !process->gpu_is_limit)
-            return false;
-    return true;
+    if (s->processes == (v->job ? v->job->ranks.count : 1))
+        return (phrase){0};
+    if (v->job)
+        return phrase_of("The job of %" PRId64 " ranks: ", v->job->size);
+    return phrase_of("Process %" PRId64 ", one of %zu: ", known_or_zero(v->process->pid),
+                     s->processes);
 }
 
 /* Where nothing is listed as a warning. */
@@ -177,12 +191,13 @@ static verdict_kind judge_calm(phrase *sentence, const report_verdict *v, const 
         *sentence = phrase_of("%s failed", count_phrase(failed, "CUDA call", "CUDA calls").text);
         return VERDICT_FAILED_CALLS;
     }
-    if (is_gpu_bound(s)) {
-        *sentence = phrase_of("Nothing to gain: the GPU was busy %d%% of each step",
-                              busy_percent(v->process, true));
+    if (gpu_bound_percent(s)) {
+        *sentence =
+            phrase_of("Nothing to gain: the GPU was busy %d%% of each step", gpu_bound_percent(s));
         return VERDICT_GPU_BOUND;
     }
-    *sentence = phrase_of("No warnings: %s", pace_phrase(v->pace).text);
+    *sentence = phrase_of("No warnings: %s%s", pace_phrase(v->pace).text,
+                          whose_phrase(v, s).text[0] ? ", in the longest process" : "");
     return VERDICT_CLEAN;
 }
 
@@ -200,15 +215,18 @@ static verdict_kind judge_speed(phrase *sentence, report_verdict *v, const subje
     outlook o = outlook_of(s->run, v->job, lead);
     v->pace = o.pace;
     if (v->job ? v->job->fits_poorly : lead->fits_poorly) {
-        *sentence = phrase_of("%s; the model does not fit this run, so gains are unsure",
-                              pace_phrase(o.pace).text);
+        phrase warnings = counted(shown_warnings(s), "warning", "warnings");
+        *sentence = phrase_of("%s%s; gains are unsure, since the model does not fit this run",
+                              whose_phrase(v, s).text,
+                              joined(pace_phrase(o.pace), ", and ", warnings).text);
         return VERDICT_POOR_FIT;
     }
     if (!o.fixes && !o.unknown)
         return judge_calm(sentence, v, s);
     v->fixes = o.fixes;
+    v->gains_overlap = o.gains_overlap;
     v->with_fixes = o.fixes ? o.pace.time - o.gain : NO_TIME;
-    *sentence = outlook_phrase(&o);
+    *sentence = phrase_of("%s%s", whose_phrase(v, s).text, outlook_phrase(&o).text);
     return o.fixes ? VERDICT_GAIN : VERDICT_UNKNOWN_GAIN;
 }
 

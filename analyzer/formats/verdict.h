@@ -3,6 +3,7 @@
 #define CUWHY_FORMATS_VERDICT_H
 
 #include "formats/figure.h"
+#include "result/comparison.h"
 
 /* The first that applies is the verdict. docs/report.md has an example of each. */
 #define VERDICT_KINDS(X) \
@@ -31,12 +32,16 @@ typedef struct {
     const process_result *process;
     const job_result *job;
     pace pace;
-    nanos with_fixes; /* the pace with the listed warnings' fixes; NO_TIME if none has a gain */
-    int64_t fixes;    /* how many of the listed warnings have one */
+    nanos with_fixes;   /* the pace with the listed warnings' fixes; NO_TIME if none has a gain */
+    int64_t fixes;      /* how many of the listed warnings have one */
+    bool gains_overlap; /* their figures add up to more than they gain together */
 } report_verdict;
 
 report_verdict verdict_of_run(const run_result *run);
 report_verdict verdict_of_job(const run_result *run, const job_result *job);
 report_verdict verdict_of_process(const run_result *run, const process_result *process);
+
+/* "75% faster; 1 warning fixed" */
+phrase verdict_of_comparison(const comparison *c);
 
 #endif

@@ -1,15 +1,14 @@
 #include "formats/wording.h"
 
 #include "rules/phrases.h"
+#include "rules/significance.h"
 
 #include <inttypes.h>
+#include <math.h>
 #include <string.h>
 
 /* Times are printed with two digits, so a median closer to the mean than this would say nothing. */
 enum { UNEVEN_PERCENT = 5 };
-#include <math.h>
-#include <string.h>
-
 /* The times of a damaged trace can have any ratio, and the result must fit an int. */
 enum { LARGEST_PERCENT = 1000000 };
 
@@ -23,24 +22,76 @@ phrase site_phrase(const site_result *s)
                : place;
 }
 
+phrase span_phrase(const process_result *process)
+{
+    bool is_slowed =
+        !process->fits_poorly && is_tracer_noticeable(process->span, process->untraced_span);
+    return phrase_of("GPU work spanned %s%s", duration_text(process->span).text,
+                     is_slowed ? " as traced" : "");
+}
+
 phrase steps_phrase(const process_result *process)
 {
     const steps_result *steps = &process->steps;
     phrase median = {0};
     if (percent_of(llabs(steps->mean - steps->median), steps->mean) > UNEVEN_PERCENT)
         median = phrase_of(" (%s at the median)", duration_text(steps->median).text);
-    phrase untraced = {0};
-    if (!process->fits_poorly && is_tracer_noticeable(steps->mean, steps->untraced))
-        untraced =
-            phrase_of(", or about %s without the tracer", duration_text(steps->untraced).text);
+    bool is_slowed = !process->fits_poorly && is_tracer_noticeable(steps->mean, steps->untraced);
     phrase pace = phrase_of("took %s %s%s%s", duration_text(steps->mean).text,
-                            median.text[0] ? "on average" : "each", median.text, untraced.text);
+                            median.text[0] ? "on average" : "each", is_slowed ? " as traced" : "",
+                            median.text);
     if (steps_fill_the_span(process))
         return phrase_of("%" PRId64 " steps of the main loop %s", steps->count, pace.text);
     return phrase_of("The loop around %s fills %d%% of the span. Its %" PRId64 " steps %s",
                      site_phrase(&steps->site).text,
                      percent_of(steps->mean * steps->count, process->span), steps->count,
                      pace.text);
+}
+
+phrase concurrency_phrase(const process_result *process)
+{
+    int64_t streams = 0, at_once = 0;
+    nanos overlapped = 0;
+    bool is_significant = false;
+    EACH (on, process->devices) {
+        streams += on->streams;
+        at_once = MAX(at_once, on->most_streams_at_once);
+        overlapped += on->overlapped;
+        is_significant |= on->overlapped > significant_part(on->busy);
+    }
+    const char *where = process->devices.count > 1 ? " on a device" : "";
+    if (at_once > 1)
+        return phrase_of("Up to %" PRId64 " of %" PRId64 " streams ran at a time%s", at_once,
+                         streams, where);
+    if (is_significant)
+        return phrase_of("Work overlapped within one stream, as a graph's branches do");
+    if (streams <= 1)
+        return phrase_of("All work was in one stream");
+    /* A short stream can be overlapped for most of its time, and the device for next to none. */
+    phrase except = phrase_of(", except for %s", duration_text(overlapped).text);
+    return phrase_of("The %" PRId64 " streams took turns%s%s", streams, where,
+                     overlapped ? except.text : "");
+}
+
+phrase calls_phrase(const finding_result *f)
+{
+    if (!strcmp(f->rule, "straggler"))
+        return count_phrase(f->count, "late step", "late steps");
+    if (!strcmp(f->rule, "exposed-communication"))
+        return count_phrase(f->count, "collective", "collectives");
+    return count_phrase(f->count, "call", "calls");
+}
+
+phrase severities_phrase(const int64_t counts[SEVERITY_ERROR + 1])
+{
+    phrase list = {0};
+    for (severity level = SEVERITY_NOTE; level <= SEVERITY_ERROR; level++) {
+        const char *joint = !list.text[0] ? "" : strstr(list.text, " and ") ? ", " : " and ";
+        if (counts[level])
+            list = phrase_of("%" PRId64 " %s%s%s%s", counts[level], severity_names[level],
+                             counts[level] == 1 ? "" : "s", joint, list.text);
+    }
+    return list;
 }
 
 phrase via_phrase(const site_result *s)

@@ -15,7 +15,8 @@ finding_order ranking_for_report;
  * for all, and which findings get the detail that a page has room for. */
 finding_order ranking_by_importance;
 
-/* The severest first, then by what the fix itself adds. A report lists findings in this order. */
+/* The severest first, then by what the fix itself adds. It decides which findings a report lists.
+ */
 finding_order ranking_by_worth;
 
 /* The severest first, then by the gain alone, as the tracks of an export are. */

@@ -53,14 +53,20 @@ static phrase use_phrase(const survey *run, const memory_use *use)
                                         [EFFECT_ATOMIC] = "makes atomic updates through",
                                         [EFFECT_TICKET] = "makes atomic updates through",
                                         [EFFECT_FLAG] = "makes volatile accesses through"};
+    phrase stream_name = stream_phrase(run->t, c->stream);
     if (is_pointer(use))
-        return phrase_of("%s %s%s a pointer to byte %" PRIu64 "%s",
+        return phrase_of("%s in %s %s%s a pointer to byte %" PRIu64 "%s",
                          use->in_graph ? "the graph" : kernel_phrase(run->t, c->function).text,
-                         use->is_inferred && use->effect ? "probably " : "", verbs[use->effect],
-                         offset, use->place == PLACE_BY_OFFSET ? " plus an offset" : "");
-    return phrase_of("the %s %s bytes %" PRIu64 " to %" PRIu64,
-                     c->kind == CALL_MEMSET ? "memset" : "copy", stores(use) ? "writes" : "reads",
-                     offset, offset + use->access.bytes - 1);
+                         stream_name.text, use->is_inferred && use->effect ? "probably " : "",
+                         verbs[use->effect], offset,
+                         use->place == PLACE_BY_OFFSET ? " plus an offset" : "");
+    operation_kind kind = work_of_call(run->t, c);
+    const char *noun = c->kind == CALL_MEMSET ? "memset"
+                       : kind == OP_UPLOAD    ? "upload"
+                       : kind == OP_DOWNLOAD  ? "download"
+                                              : "copy";
+    return phrase_of("the %s in %s %s bytes %" PRIu64 " to %" PRIu64, noun, stream_name.text,
+                     stores(use) ? "writes" : "reads", offset, offset + use->access.bytes - 1);
 }
 
 static const char *certainty_sentence(const race *r)

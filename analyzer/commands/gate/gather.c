@@ -121,6 +121,8 @@ bool gate_gather(gate *g, char *const *paths, size_t count, const analysis_optio
     source_list sources = sources_find(paths, count);
     drop_empty_folders(g, &sources);
     bool readable = analyse_run(&g->run, &sources, &(result_request){.options = options});
+    /* --max-gain is about the whole run, so the figures beside it must be too. */
+    g->run.goes_by_steps = false;
     check_coverage(g);
     bool worked = false;
     EACH (process, g->run.processes)

@@ -1,6 +1,7 @@
 /* What `cuwhy check` writes: its verdict as text, and as SARIF. */
 #include "commands/gate/gate.h"
 
+#include "formats/figure.h"
 #include "formats/sarif.h"
 #include "formats/text/finding.h"
 #include "formats/text/layout.h"
@@ -37,13 +38,40 @@ static void write_stale_entry(FILE *out, const baseline_entry *entry)
                   entry->globs[FIELD_RULE]);
 }
 
+/* The tally stays last, where the tail of a CI log shows it. */
+static void write_headline(FILE *out, const gate *g)
+{
+    int64_t counts[SEVERITY_ERROR + 1] = {0};
+    EACH (gated, g->findings)
+        counts[gated->finding->severity] += gate_fails_on(gated);
+    phrase failing = severities_phrase(counts);
+    bool has_remarks = g->remarks.count;
+    EACH (entry, g->entries)
+        has_remarks |= gate_entry_is_stale(g, entry);
+    EACH (problem, g->problems)
+        text_line(out, "failed: %s", *problem);
+    if (failing.text[0]) {
+        text_line(out, "failed: %s", failing.text);
+        fputc('\n', out);
+    } else if (has_remarks && !g->problems.count) {
+        text_line(out, "passed: nothing fails the check");
+    }
+}
+
 void gate_write_verdict(FILE *out, const gate *g)
 {
     size_t accepted = 0;
     size_t minor = 0;
+    write_headline(out, g);
+    const gated_finding **gated_as = NEW_ARRAY(const gated_finding *, g->run.findings.count);
     EACH (gated, g->findings) {
         accepted += gated->accepted_by != NULL;
-        if (!gate_fails_on(gated))
+        gated_as[gated->finding - g->run.findings.items] = gated;
+    }
+    index_list order = findings_in_reading_order(&g->run);
+    EACH (index, order) {
+        const gated_finding *gated = gated_as[*index];
+        if (!gated || !gate_fails_on(gated))
             continue;
         /* A baseline's user has to see each new line, however small. */
         bool is_minor =
@@ -52,6 +80,8 @@ void gate_write_verdict(FILE *out, const gate *g)
         if (!is_minor || minor <= MOST_MINOR_FAILURES)
             write_failure(out, g, gated);
     }
+    free(order.items);
+    free(gated_as);
     if (minor > MOST_MINOR_FAILURES)
         text_line(
             out,
@@ -63,8 +93,6 @@ void gate_write_verdict(FILE *out, const gate *g)
             write_stale_entry(out, entry);
     EACH (remark, g->remarks)
         text_line(out, "note: %s", *remark);
-    EACH (problem, g->problems)
-        text_line(out, "failed: %s", *problem);
     size_t failures = gate_count_failures(g);
     text_line(out, "check %s: %s in %s (%zu failing, %zu accepted, %zu not gated)",
               failures || g->problems.count ? "failed" : "passed",

@@ -1,6 +1,7 @@
 #include "formats/text/comparison.h"
 
 #include "formats/text/layout.h"
+#include "formats/verdict.h"
 #include "formats/wording.h"
 
 #include <inttypes.h>
@@ -56,9 +57,13 @@ static void write_gains(FILE *out, const comparison *c)
         text_line(out, "predicted: nothing, since no finding with a known gain was fixed");
     if (c->real_gain_per_step != NO_TIME)
         write_gain_per_step(out, c);
-    if (percent_of(c->after.run->total_gain, c->after.measured) > 0)
+    nanos left = 0;
+    EACH (process, c->after.run->processes)
+        left = MAX(left, job_of_process(c->after.run, process) ? process->total_gain
+                                                               : process->listed_gain);
+    if (percent_of(left, c->after.measured) > 0)
         text_line(out, "left:      %s more, from the findings that remain",
-                  duration_text(c->after.run->total_gain).text);
+                  duration_text(left).text);
 }
 
 static void write_caveats(FILE *out, const char *name, const compared_run *side)
@@ -83,8 +88,7 @@ static phrase state_phrase(const finding_result *f)
     phrase joint = {0};
     if (f->joint_gain != NO_TIME)
         joint = phrase_of(" (%s with other fixes)", duration_text(f->joint_gain).text);
-    return phrase_of("%s, %s, gain %s%s", severity_names[f->severity],
-                     count_phrase(f->count, "call", "calls").text,
+    return phrase_of("%s, %s, gain %s%s", severity_names[f->severity], calls_phrase(f).text,
                      f->most_gain == NO_TIME ? "unknown" : duration_text(f->most_gain).text,
                      joint.text);
 }
@@ -112,6 +116,8 @@ static int64_t write_group(FILE *out, const comparison *c, change_kind kind, boo
 
 void text_write_comparison(FILE *out, const comparison *c, bool all)
 {
+    text_line(out, "%s.", verdict_of_comparison(c).text);
+    fputc('\n', out);
     write_gains(out, c);
     write_caveats(out, "before", &c->before);
     write_caveats(out, "after", &c->after);

@@ -1,8 +1,10 @@
 #include "formats/text/finding.h"
 
+#include "formats/figure.h"
 #include "formats/source_quote.h"
 #include "formats/text/layout.h"
 #include "formats/wording.h"
+#include "rules/catalog.h"
 
 #include <inttypes.h>
 #include <string.h>
@@ -17,47 +19,9 @@ enum { MOST_NAMED_NEEDS = 5 };
 /* A longer list of obstacles says no more than that the fix is far off. */
 enum { MOST_NAMED_BLOCKERS = 5 };
 
-static phrase gain_phrase(const finding_result *f, nanos gain)
-{
-    nanos per_step = finding_per_step(f, gain);
-    return phrase_of("%s %s (%d%%%s)", f->upper_bound ? "at most" : "about",
-                     duration_text(gain).text, percent_of(gain, f->span),
-                     per_step > 0 ? phrase_of(", %s a step", duration_text(per_step).text).text
-                                  : "");
-}
-
-/* It leads with what this fix adds, since most of a joint gain can be another fix's. */
-static phrase joint_headline(const finding_result *f, const char *verb)
-{
-    int64_t others = f->other_fixes ? f->other_fixes : (int64_t)f->needs.count;
-    phrase alone = phrase_of(", and %s alone", f->gain > 0 && percent_of(f->gain, f->span)
-                                                   ? duration_text(f->gain).text
-                                                   : "nothing");
-    return phrase_of("%s %s %s with %s%s", f->action, verb, gain_phrase(f, f->added_gain).text,
-                     others > 1 ? phrase_of("%" PRId64 " other fixes", others).text : "another fix",
-                     f->gain == NO_TIME ? "" : alone.text);
-}
-
-static phrase headline(const finding_result *f, bool fits_poorly)
-{
-    const char *verb = fits_poorly ? "might save" : "would save";
-    if (f->explains)
-        return phrase_of("%s", f->action);
-    if (f->added_gain > f->gain)
-        return joint_headline(f, verb);
-    if (f->gain == NO_TIME && f->held)
-        return phrase_of("%s could save up to the %s that it held", f->action,
-                         duration_text(f->held).text);
-    if (percent_of(f->gain, f->span))
-        return phrase_of("%s %s %s", f->action, verb, gain_phrase(f, f->gain).text);
-    if (f->gain == NO_TIME || fits_poorly)
-        return phrase_of("this trace cannot tell what %s would save", f->action);
-    return phrase_of("nothing to gain from %s", f->action);
-}
-
 static void write_place(FILE *out, const finding_result *f)
 {
-    phrase amount = count_phrase(f->count, "call", "calls");
+    phrase amount = calls_phrase(f);
     if (f->bytes)
         amount = phrase_of("%s, %s", amount.text, bytes_text(f->bytes).text);
     phrase place = site_phrase(finding_cause(f));
@@ -78,16 +42,21 @@ static void write_source_line(FILE *out, const run_result *run, const finding_re
     FREE_STRINGS(quote.lines);
 }
 
-/* A race has two sides, and the other one is its second site. */
+/* A race has two sides, and so has a hang in which a rank went another way. */
 static void write_other_side(FILE *out, const run_result *run, const finding_result *f)
 {
-    if (strcmp(f->rule, "unordered-access") != 0 || f->sites.count < 2)
+    const site_result *other = NULL;
+    const site_role roles[] = {ROLE_OTHER, ROLE_HOST_ACCESS, ROLE_RELEASE};
+    for (size_t i = 0; !other && i < COUNT_OF(roles); i++)
+        other = finding_site(f, roles[i]);
+    const rule *its = rule_named(f->rule);
+    if (!other || !its || its->purpose != RULE_FINDS_FAULT)
         return;
-    phrase place = site_phrase(&f->sites.items[1]);
+    phrase place = site_phrase(other);
     if (!strcmp(place.text, site_phrase(finding_cause(f)).text))
         return;
     text_line(out, "  and %s", place.text);
-    write_source_line(out, run, f, &f->sites.items[1]);
+    write_source_line(out, run, f, other);
 }
 
 /* Many streams' findings can share one line, which is then named once. */
@@ -128,7 +97,7 @@ static void write_blockers(FILE *out, const finding_result *f)
 void text_write_finding(FILE *out, const run_result *run, const finding_result *f)
 {
     text_paragraph(out, phrase_of("%s[%s]: ", severity_names[f->severity], f->rule).text, "%s",
-                   headline(f, finding_process(run, f)->fits_poorly).text);
+                   finding_headline(run, f).text);
     write_place(out, f);
     write_source_line(out, run, f, finding_cause(f));
     phrase via = via_phrase(finding_cause(f));

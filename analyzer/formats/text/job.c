@@ -1,10 +1,11 @@
 #include "formats/text/job.h"
 
 #include "formats/text/layout.h"
+#include "formats/text/parts.h"
 #include "formats/wording.h"
-#include "rules/significance.h"
 
 #include <inttypes.h>
+#include <string.h>
 
 /* More would push the findings off the first screen. */
 enum { MOST_GROUPS = 6, COLUMN_WIDTH = 11 };
@@ -15,15 +16,23 @@ typedef struct {
     nanos on_critical_path;
 } rank_group;
 
-static phrase outlook_sentence(const job_result *job)
+const rank_result *busiest_rank(const job_result *job)
 {
-    if (known_or_zero(job->gain_per_step) <= significant_part(job->step))
-        return (phrase){0};
-    nanos before = job->untraced_step == NO_TIME ? job->step : MIN(job->step, job->untraced_step);
-    return phrase_of(" With the fixes below%s: %s %s.",
-                     is_tracer_noticeable(job->step, before) ? ", and without the tracer" : "",
-                     job->fits_poorly ? "perhaps" : "about",
-                     duration_text(MAX(0, before - job->gain_per_step)).text);
+    const rank_result *busiest = job->ranks.items;
+    EACH (rank, job->ranks)
+        busiest = rank->own > busiest->own ? rank : busiest;
+    return busiest;
+}
+
+static void write_busiest_step(FILE *out, const run_result *run, const job_result *job)
+{
+    const rank_result *busiest = busiest_rank(job);
+    const process_result *process = &run->processes.items[busiest->process];
+    if (job->steps < 2 || !process->steps.count)
+        return;
+    text_line(out,
+              "A step of rank %" PRId64 ", which has the most work of its own:", busiest->rank);
+    text_write_shares_of_step(out, process);
 }
 
 static void write_heading(FILE *out, const job_result *job)
@@ -33,11 +42,20 @@ static void write_heading(FILE *out, const job_result *job)
         hosts = phrase_of(" on %s", count_phrase(job->hosts, "host", "hosts").text);
     phrase pace = phrase_of(", which have no steps in common.");
     if (job->steps)
-        pace = phrase_of(
-            ": %s%s.%s", duration_text(job->step).text,
-            job->steps > 1 ? phrase_of(" a step, over %" PRId64 " steps", job->steps).text : "",
-            outlook_sentence(job).text);
+        pace = phrase_of(" took %s%s%s:", duration_text(job->step).text,
+                         job->steps > 1 ? " a step" : "",
+                         is_tracer_noticeable(job->step, job->untraced_step) ? " as traced" : "");
     text_paragraph(out, "", "A job of %" PRId64 " ranks%s%s", job->size, hosts.text, pace.text);
+}
+
+/* That finding gives the same figures, with their cause. */
+static bool lists_exposed_transfers(const run_result *run, const job_result *job, bool all)
+{
+    EACH (f, run->findings)
+        if (!strcmp(f->rule, "exposed-communication") && (all || !f->crowded_out) &&
+            job_of_process(run, finding_process(run, f)) == job)
+            return true;
+    return false;
 }
 
 static phrase cell(nanos time)
@@ -100,10 +118,11 @@ static void write_incomplete(FILE *out, const run_result *run, const job_result 
 
 void text_write_job(FILE *out, const run_result *run, const job_result *job, bool all)
 {
+    write_busiest_step(out, run, job);
     write_heading(out, job);
     if (job->steps)
         write_groups(out, job, all);
-    if (job->exposed != NO_TIME)
+    if (job->exposed != NO_TIME && !lists_exposed_transfers(run, job, all))
         text_paragraph(out, "", "Transfers are exposed for %d%% of a step, and hidden for %d%%.",
                        percent_of(job->exposed, job->step), percent_of(job->hidden, job->step));
     if (job->missing.count)

@@ -1,56 +1,12 @@
 #include "formats/text/process.h"
 
 #include "formats/text/layout.h"
-#include "formats/text/steps.h"
 #include "formats/wording.h"
-#include "rules/significance.h"
 
 #include <inttypes.h>
 
 /* Longer lists would push the findings off the first screen. */
 enum { MOST_STREAM_ROWS = 8, MOST_FAILURES = 10 };
-
-static phrase concurrency_phrase(const process_result *process)
-{
-    int64_t streams = 0;
-    int64_t at_once = 0;
-    bool overlapped = false;
-    EACH (on, process->devices) {
-        streams += on->streams;
-        at_once = MAX(at_once, on->most_streams_at_once);
-        overlapped |= on->overlapped > significant_part(on->busy);
-    }
-    if (at_once == 1 && overlapped)
-        return phrase_of("and overlapped within one stream, as a graph's branches do");
-    if (streams == 1)
-        return phrase_of("all in one stream");
-    return phrase_of("and at most %" PRId64 " of %" PRId64 " streams ran at a time%s", at_once,
-                     streams, process->devices.count > 1 ? " on a device" : "");
-}
-
-/* What the fixes would gain: sentences with a leading space, or nothing. */
-static phrase outlook_sentences(const process_result *process)
-{
-    int64_t warnings = findings_count(process->findings, SEVERITY_WARNING);
-    nanos gain = process->total_gain;
-    nanos untraced = known_or_zero(process->untraced_span);
-    if (process->fits_poorly)
-        return phrase_of(" %s", poor_fit_phrase(process).text);
-    if (gain == NO_TIME)
-        return (phrase){0};
-    if (gain < significant_part(process->span))
-        return warnings
-                   ? (phrase){0}
-                   : phrase_of(" No change to the streams would gain %d%%.", SIGNIFICANT_PERCENT);
-    phrase without_tracer = {0};
-    if (is_tracer_noticeable(process->span, untraced))
-        without_tracer = phrase_of(" Without the tracer: about %s.", duration_text(untraced).text);
-    return phrase_of("%s With %s: about %s.", without_tracer.text,
-                     !warnings       ? "every note's small fix"
-                     : warnings == 1 ? "the fix below"
-                                     : "the fixes below",
-                     duration_text(MAX(0, untraced - gain)).text);
-}
 
 static phrase busy_phrase(nanos busy, nanos overlapped)
 {
@@ -83,22 +39,22 @@ static void write_device(FILE *out, const process_result *process, const device_
                   rows - MOST_STREAM_ROWS);
 }
 
-static void write_times(FILE *out, const process_result *process)
+void text_write_overlap(FILE *out, const process_result *process, bool with_devices)
 {
-    text_paragraph(out, "", "GPU work spanned %s, %s.%s", duration_text(process->span).text,
-                   concurrency_phrase(process).text, outlook_sentences(process).text);
-    phrase inferred = {0};
+    phrase span = {0}, inferred = {0}, other = {0};
+    if (has_main_loop(process))
+        span = phrase_of("%s. ", span_phrase(process).text);
     if (process->inferred)
-        inferred = phrase_of(" (%s of it inferred)", duration_text(process->inferred).text);
-    phrase other = {0};
+        inferred =
+            phrase_of(" Of the GPU's work, %s is inferred.", duration_text(process->inferred).text);
     if (process->other_work)
-        other = phrase_of(" on this part's work and %s on other work",
+        other = phrase_of(" The GPU also spent %s on other work than this part's.",
                           duration_text(process->other_work).text);
-    text_paragraph(
-        out, "",
-        "The GPU worked for %s%s%s, idled %s on CUDA's waits and latency, and %s on host work.",
-        duration_text(process->gpu_work - process->other_work).text, inferred.text, other.text,
-        duration_text(process->waits).text, duration_text(process->host_work).text);
+    text_paragraph(out, "", "%s%s.%s%s", span.text, concurrency_phrase(process).text, inferred.text,
+                   other.text);
+    if (with_devices)
+        EACH (on, process->devices)
+            write_device(out, process, on);
 }
 
 static void write_failures(FILE *out, const process_result *process, bool all)
@@ -116,24 +72,16 @@ static void write_failures(FILE *out, const process_result *process, bool all)
         text_line(out, "failed: and more, which --all shows");
 }
 
-void text_write_process(FILE *out, const process_result *process, bool with_devices, bool all)
+void text_write_caveats(FILE *out, const process_result *process, bool all)
 {
+    write_failures(out, process, all);
+    if (process->span == NO_TIME && !(process->scope && MAX(process->kernels, process->copies) > 0))
+        text_line(out, "%s recorded.",
+                  count_phrase(process->calls, "CUDA call was", "CUDA calls were").text);
     if (process->scope)
         text_paragraph(out, "", "Looking at %s.", process->scope);
-    if (process->span != NO_TIME)
-        write_times(out, process);
-    else if (process->scope && (process->kernels > 0 || process->copies > 0))
-        text_line(out, "No GPU work was issued in that part of the run.");
-    else
-        text_line(out, "%s recorded, and no GPU times.",
-                  count_phrase(process->calls, "CUDA call was", "CUDA calls were").text);
-    if (with_devices && process->span != NO_TIME)
-        EACH (on, process->devices)
-            write_device(out, process, on);
-    text_write_steps(out, process);
     EACH (caveat, process->caveats)
         text_paragraph(out, "note: ", "%s", *caveat);
-    write_failures(out, process, all);
 }
 
 void text_write_basis(FILE *out, const process_result *process)
@@ -152,7 +100,8 @@ void text_write_basis(FILE *out, const process_result *process)
         count_phrase((int64_t)path->host_waits, "host wait", "host waits").text);
     text_paragraph(out, "",
                    "Gains come from a replay that, unedited, is %.1f%% off this run; %.1f%% of "
-                   "the span is unexplained.",
+                   "the span is unexplained.%s",
                    100.0 * (double)llabs(process->replay_error) / (double)span,
-                   100.0 * (double)process->unexplained / (double)span);
+                   100.0 * (double)process->unexplained / (double)span,
+                   process->fits_poorly ? " That is too much for the model to be trusted." : "");
 }

@@ -6,9 +6,12 @@
 
 #include <stdio.h>
 
-/* Its span, what its fixes would gain, its steps, its caveats and its failed calls. Without `all`,
- * expected failures are left out, and a long list is cut short. */
-void text_write_process(FILE *out, const process_result *process, bool with_devices, bool all);
+/* How far its streams and devices overlapped. It must have a span. */
+void text_write_overlap(FILE *out, const process_result *process, bool with_devices);
+
+/* Its failed calls, its scope and its caveats. Without `all`, expected failures are left out, and a
+ * long list is cut short. */
+void text_write_caveats(FILE *out, const process_result *process, bool all);
 
 /* Its critical path, and how closely the replay matched it. */
 void text_write_basis(FILE *out, const process_result *process);

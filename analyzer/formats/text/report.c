@@ -4,17 +4,17 @@
 #include "formats/text/finding.h"
 #include "formats/text/job.h"
 #include "formats/text/layout.h"
+#include "formats/text/parts.h"
 #include "formats/text/process.h"
 #include "formats/text/streams.h"
+#include "formats/verdict.h"
 #include "formats/wording.h"
-#include "result/ranking.h"
+#include "result/shortlist.h"
 
 #include <inttypes.h>
 
 /* The ranks of one node. Further processes are usually more of the same. */
 enum { MOST_PROCESSES = 8 };
-
-typedef enum { SECTION_WRONG_RESULTS, SECTION_WARNINGS, SECTION_NOTES, SECTION_COUNT } section;
 
 /* Streams that one loop feeds each have their own finding, on the same line. The first of those is
  * written, and the others are folded into it. */
@@ -28,6 +28,14 @@ typedef struct {
     int64_t hidden_warnings, hidden_notes, crowded_out;
 } tally;
 
+/* It is never wrapped, so that `head -1` gets all of it. */
+static void write_verdict(FILE *out, report_verdict v)
+{
+    text_line(out, "%s.", v.sentence.text);
+    if (v.speed.text[0])
+        text_line(out, "%s.", v.speed.text);
+}
+
 static void write_process_heading(FILE *out, const process_result *process)
 {
     text_line(out, "== %s: process %" PRId64 "%s ==", process->path, known_or_zero(process->pid),
@@ -39,27 +47,52 @@ static bool *find_spoken_for(const run_result *run)
 {
     bool *is_spoken_for = NEW_ARRAY(bool, run->processes.count);
     EACH (job, run->jobs) {
-        const rank_result *busiest = job->ranks.items;
         EACH (rank, job->ranks) {
             const process_result *process = &run->processes.items[rank->process];
             bool has_failed = false;
             EACH (failure, process->failures)
                 has_failed |= !failure->expected;
             is_spoken_for[rank->process] = !has_failed;
-            busiest = rank->own > busiest->own ? rank : busiest;
         }
-        is_spoken_for[busiest->process] = false;
+        is_spoken_for[busiest_rank(job)->process] = false;
     }
     return is_spoken_for;
 }
 
-static void write_processes(FILE *out, const run_result *run, text_detail detail)
+/* The times of a job's rank are its job's, unless all are asked for. */
+static void write_process(FILE *out, const run_result *run, const process_result *process,
+                          text_detail detail)
 {
     bool alone = run->processes.count == 1;
+    const job_result *job = job_of_process(run, process);
+    if (!alone)
+        write_process_heading(out, process);
+    if (!alone && !job)
+        write_verdict(out, verdict_of_process(run, process));
+    if (process->span != NO_TIME && (detail.all || !job || job->steps < 2)) {
+        text_write_parts(out, process);
+        if (alone)
+            fputc('\n', out);
+        text_write_overlap(out, process, alone || detail.all);
+    }
+    text_write_caveats(out, process, detail.all);
+    /* A process that is alone has these figures at the report's end. */
+    if (process->fits_poorly && !alone)
+        text_paragraph(out, "note: ", "%s", poor_fit_phrase(process).text);
+    if (detail.streams)
+        text_write_streams(out, process);
+    fputc('\n', out);
+}
+
+static void write_processes(FILE *out, const run_result *run, text_detail detail)
+{
     bool *is_spoken_for = find_spoken_for(run);
     size_t written = 0, left_out = 0;
-    EACH (job, run->jobs)
+    EACH (job, run->jobs) {
+        if (job->ranks.count < run->processes.count)
+            write_verdict(out, verdict_of_job(run, job));
         text_write_job(out, run, job, detail.all);
+    }
     EACH (process, run->processes) {
         bool stands_out = !run->jobs.count && (!process->complete || process->fits_poorly);
         bool is_more = written >= MOST_PROCESSES && !stands_out;
@@ -69,12 +102,7 @@ static void write_processes(FILE *out, const run_result *run, text_detail detail
             continue;
         }
         written++;
-        if (!alone)
-            write_process_heading(out, process);
-        text_write_process(out, process, alone || detail.all, detail.all);
-        if (detail.streams)
-            text_write_streams(out, process);
-        fputc('\n', out);
+        write_process(out, run, process, detail);
     }
     if (left_out)
         fprintf(out, "And %s: --all shows each.\n\n",
@@ -94,29 +122,19 @@ static void write_unreadable(FILE *out, const run_result *run, bool all)
         fputc('\n', out);
 }
 
-/* The ranking puts whatever has no gain last, which would bury a possible race among the notes. */
-static section section_of(const finding_result *f)
-{
-    if (finding_is_about_results(f))
-        return SECTION_WRONG_RESULTS;
-    return f->severity == SEVERITY_WARNING ? SECTION_WARNINGS : SECTION_NOTES;
-}
-
-static void fold_streams(finding_results findings, folding *folds)
+static void fold_streams(finding_results findings, index_list order, folding *folds)
 {
     map first_at = {0}; /* a place in `findings`, from 1 */
-    for (size_t i = 0; i < findings.count; i++) {
-        const finding_result *f = &findings.items[i];
+    EACH (index, order) {
+        const finding_result *f = &findings.items[*index];
         if (!f->shown || f->crowded_out || !f->stream)
             continue;
-        uint64_t key =
-            hash_text(hash_text(f->severity, f->rule), site_phrase(finding_cause(f)).text);
-        size_t first = map_get(&first_at, key);
-        folds[i].is_folded = first != 0;
+        size_t first = map_get(&first_at, shortlist_place(f));
+        folds[*index].is_folded = first != 0;
         if (first)
             folds[first - 1].others++;
         else
-            map_put(&first_at, key, i + 1);
+            map_put(&first_at, shortlist_place(f), *index + 1);
     }
     map_free(&first_at);
 }
@@ -129,8 +147,8 @@ static void write_spread(FILE *out, const run_result *run, const finding_result 
         return;
     }
     if (f->least_gain != NO_TIME && f->processes > 1)
-        gains = phrase_of(", gaining from %s to %s", duration_text(f->least_gain).text,
-                          duration_text(f->most_gain).text);
+        gains = phrase_of(", gaining from %s to %s%s", duration_text(f->least_gain).text,
+                          duration_text(f->most_gain).text, run->goes_by_steps ? " in all" : "");
     text_line(out, "  in:   %" PRId64 " of %zu processes%s", f->processes, run->processes.count,
               gains.text);
 }
@@ -152,50 +170,41 @@ static tally write_findings(FILE *out, const run_result *run, bool all)
 {
     tally sum = {0};
     folding *folds = NEW_ARRAY(folding, run->findings.count);
+    index_list order = findings_in_reading_order(run);
     if (!all)
-        fold_streams(run->findings, folds);
-    index_list order = ranking_select(run->findings, true, ranking_by_worth);
-    for (section part = 0; part < SECTION_COUNT; part++) {
-        EACH (index, order) {
-            const finding_result *f = &run->findings.items[*index];
-            if (section_of(f) != part || folds[*index].is_folded)
-                continue;
-            if (!all && !f->shown) {
-                ++*(part == SECTION_WARNINGS ? &sum.hidden_warnings : &sum.hidden_notes);
-                continue;
-            }
-            if (!all && f->crowded_out)
-                sum.crowded_out++;
-            else
-                write_finding(out, run, f, folds[*index].others);
-        }
+        fold_streams(run->findings, order, folds);
+    EACH (index, order) {
+        const finding_result *f = &run->findings.items[*index];
+        if (!all && !f->shown)
+            ++*(f->severity == SEVERITY_WARNING ? &sum.hidden_warnings : &sum.hidden_notes);
+        else if (!all && f->crowded_out)
+            sum.crowded_out++;
+        else if (!folds[*index].is_folded)
+            write_finding(out, run, f, folds[*index].others);
     }
     free(order.items);
     free(folds);
     return sum;
 }
 
-static phrase closing_phrase(const run_result *run, int64_t hidden_notes)
+static phrase hidden_notes_phrase(int64_t count)
 {
-    EACH (process, run->processes)
-        if (process->kernels > 0 &&
-            process->dropped_records > (process->kernels + process->copies) / 2)
-            return phrase_of("Too many records are missing to judge this run.   ");
-    if (hidden_notes)
-        return phrase_of("%s hidden: --all shows %s.   ",
-                         count_phrase(hidden_notes, "note", "notes").text,
-                         hidden_notes == 1 ? "it" : "them");
-    bool all_clear = true;
-    EACH (f, run->findings)
-        all_clear &= section_of(f) == SECTION_NOTES;
-    return phrase_of("%s", all_clear ? "No warnings.   " : "");
+    if (!count)
+        return (phrase){0};
+    return phrase_of("%s hidden: --all shows %s.   ", count_phrase(count, "note", "notes").text,
+                     count == 1 ? "it" : "them");
 }
 
 void text_write_report(FILE *out, const run_result *run, text_detail detail)
 {
-    write_unreadable(out, run, detail.all);
+    report_verdict v = verdict_of_run(run);
+    write_verdict(out, v);
+    fputc('\n', out);
     write_processes(out, run, detail);
+    write_unreadable(out, run, detail.all);
     tally sum = write_findings(out, run, detail.all);
+    if (v.gains_overlap)
+        text_line(out, "These fixes win back some of the same time, so their gains do not add up.");
     if (sum.crowded_out)
         text_line(out, "%s worth less than those above: --all shows %s.",
                   count_phrase(sum.crowded_out, "more finding is", "more findings are").text,
@@ -210,7 +219,7 @@ void text_write_report(FILE *out, const run_result *run, text_detail detail)
     if (lacks_lines)
         text_line(out, "Some sites have no source line. Build with -g, which does not slow the "
                        "code, to get them.");
-    phrase closing = closing_phrase(run, sum.hidden_notes);
+    phrase closing = hidden_notes_phrase(sum.hidden_notes);
     if (run->processes.count == 1) {
         text_write_basis(out, run->processes.items);
         text_line(out, "%sTrace: %s", closing.text, run->processes.items[0].path);

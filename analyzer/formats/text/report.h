@@ -1,4 +1,5 @@
-/* The text report: each process's summary, the findings, and what the gains rest on. */
+/* The text report: the verdict, each process's summary, the findings, and what the gains rest on.
+ */
 #ifndef CUWHY_FORMATS_TEXT_REPORT_H
 #define CUWHY_FORMATS_TEXT_REPORT_H
 

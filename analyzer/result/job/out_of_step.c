@@ -231,8 +231,9 @@ static void report(const job *j, const parting *found)
         EACH (own, other->process->findings)
             f.held = strcmp(own->rule, "stuck") ? f.held : MAX(f.held, own->held + 1);
     f.action = result_keep_text(
-        memory, format_string("%s %s this collective", ranks_phrase(ranks.items, ranks.count).text,
-                              may_come ? "had not yet entered" : "never entered"));
+        memory, format_string("%s %s %.60s", ranks_phrase(ranks.items, ranks.count).text,
+                              may_come ? "had not yet entered" : "never entered",
+                              activity_of(j, found->expected)->name));
     phrase present = ranks_phrase(inside.items, inside.count);
     present.text[0] = 'R';
     f.message = result_keep_text(
