@@ -70,17 +70,26 @@ static phrase counted(int64_t count, const char *one, const char *many)
     return count ? count_phrase(count, one, many) : (phrase){0};
 }
 
-/* A finding about a whole job names the ranks that strayed. Those may not have hung yet. */
-static phrase stuck_phrase(const finding_result *f)
+/* Only a finding about a whole job is proven. It names the ranks that strayed. */
+static bool is_about_ranks(const finding_result *stuck)
 {
-    bool is_sure = f->severity == SEVERITY_ERROR;
-    if (f->confidence == CONFIDENCE_PROVEN)
-        return phrase_of("%s: %s",
-                         !is_sure                 ? "Possibly hung"
-                         : f->held >= STUCK_AFTER ? "Hung"
-                                                  : "Out of step",
-                         f->action);
-    return phrase_of("%s in %s", is_sure ? "Hung" : "Possibly hung", finding_cause(f)->api);
+    return stuck->confidence == CONFIDENCE_PROVEN;
+}
+
+/* Ranks can ask for different collectives, and still go on. */
+static bool has_hung(const finding_result *stuck)
+{
+    return stuck->severity == SEVERITY_ERROR &&
+           (!is_about_ranks(stuck) || stuck->held >= STUCK_AFTER);
+}
+
+static phrase stuck_phrase(const finding_result *stuck)
+{
+    const char *state = has_hung(stuck)                     ? "Hung"
+                        : stuck->severity == SEVERITY_ERROR ? "Out of step"
+                                                            : "Possibly hung";
+    return is_about_ranks(stuck) ? phrase_of("%s: %s", state, stuck->action)
+                                 : phrase_of("%s in %s", state, finding_cause(stuck)->api);
 }
 
 static bool judge_faults(report_verdict *v, const subject *s, index_list order)
@@ -104,9 +113,9 @@ static bool judge_faults(report_verdict *v, const subject *s, index_list order)
         found = phrase_of("%s found", found.text);
     const finding_result *stuck = sure.stuck ? sure.stuck : unsure.stuck;
     v->sentence = joined(stuck ? stuck_phrase(stuck) : (phrase){0}, "; ", found);
-    v->kind = sure.stuck && sure.stuck->held >= STUCK_AFTER ? VERDICT_HUNG
-              : sure.stuck || sure.races || sure.others     ? VERDICT_ERRORS
-                                                            : VERDICT_POSSIBLE_ERRORS;
+    v->kind = sure.stuck && has_hung(sure.stuck)        ? VERDICT_HUNG
+              : sure.stuck || sure.races || sure.others ? VERDICT_ERRORS
+                                                        : VERDICT_POSSIBLE_ERRORS;
     return v->sentence.text[0];
 }
 

@@ -42,6 +42,10 @@ phrase steps_phrase(const process_result *process)
                             median.text);
     if (steps_fill_the_span(process))
         return phrase_of("%" PRId64 " steps of the main loop %s", steps->count, pace.text);
+    /* The verdict is then about the span, and does not give this figure. */
+    if (is_slowed)
+        pace = phrase_of("%s, or about %s without the tracer", pace.text,
+                         duration_text(steps->untraced).text);
     return phrase_of("The loop around %s fills %d%% of the span. Its %" PRId64 " steps %s",
                      site_phrase(&steps->site).text,
                      percent_of(steps->mean * steps->count, process->span), steps->count,

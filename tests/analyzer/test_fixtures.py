@@ -84,7 +84,7 @@ class Answers(ReportCase):
     def test_where_the_children_are(self):
         self.assert_says("thrust-device", "ran serially", "par_nosync.on(stream)")
         self.assert_says("thrust-host", "--> thrust-host.cu:", "made inside Thrust")
-        self.assert_says("device-launch", "of it inferred", "not as idle time")
+        self.assert_says("device-launch", "is inferred", "not as idle time")
 
     def test_what_is_pageable(self):
         for name in "pageable-copy", "pageable-upload":
@@ -99,8 +99,9 @@ class Answers(ReportCase):
         self.assert_says("tiny-uploads", "--all shows")
 
     def test_a_possible_race_gets_no_all_clear(self):
-        self.assertIn("No warnings.", self.text("--all", fixture("tiny-uploads")))
-        self.assertNotIn("No warnings.", self.text("--all", fixture("ordering-puzzle", "static")))
+        self.assertIn("Nothing to gain", self.text("--all", fixture("tiny-uploads")))
+        self.assertRegex(self.text("--all", fixture("ordering-puzzle", "static")),
+                         "^1 possible race found")
 
 
 class Streams(ReportCase):

@@ -261,7 +261,7 @@ class OneModel(JobCase):
         ranks = simulate(data_parallel, 64, sleeps=lambda rank, _: rank.number == 37)
         lines = self.output(self.save_job(ranks)).splitlines()
         self.assertLess(len(lines), 50)
-        self.assertRegex("\n".join(lines[:5]),
+        self.assertRegex("\n".join(lines[:12]),
                          r"(?s)64 ranks on 64 hosts.*rank 37\n.*ranks 0-36, 38-63")
 
 

@@ -203,7 +203,7 @@ class Processes(ProgramCase):
             self.assert_time(found["least_gain_ns"], 2)
             self.assert_time(found["gain_ns"], 40)
             text = self.text(*order)
-            self.assertRegex(text, r"warning\[host-wait\]: [a-z ]+ save about 2.0 ms \((49|50)%,")
+            self.assertRegex(text, r"warning\[host-wait\]: [a-z ]+ save about 2.0 ms \((49|50)%")
             self.assertIn("in: 2 of 2 processes, gaining from 2.0 ms to 40 ms", text)
             page = self.output("--format", "html", *order)
             listed, = json.loads(re.search('id="report">(.*?)</script>', page)[1])["findings"]
@@ -212,9 +212,9 @@ class Processes(ProgramCase):
     def test_each_process_is_promised_only_its_own_fixes(self):
         programs = taking_turns(2), waiting_on(4, ms=2), waiting_on(4, shared=True)
         one, several, none = self.text(*map(self.save, programs)).split("== /")[1:]
-        self.assertIn("With the fix below", one)
-        self.assertIn("With the fixes below", several)
-        self.assertIn("No change to the streams would gain 2%.", none)
+        self.assertIn("2.0 ms with one of the fixes below", one)
+        self.assertIn("with three of the fixes below", several)
+        self.assertNotIn("fixes below", none)
 
     def test_two_lines_with_one_id_stay_apart(self):
         runs = [self.save(taking_turns(2, line)) for line in (1000, 2000, 2000)]

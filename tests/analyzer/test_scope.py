@@ -72,7 +72,7 @@ class Narrowing(ScopeCase):
         for options in ["--from", "9s"], ["--range", "idle"]:
             text = self.text(*options, self.path)
             self.assertIn("No GPU work was issued in that part", text)
-            self.assertNotIn("no GPU times", text)
+            self.assertNotRegex(text, "[Nn]o GPU times")
 
     def test_a_finding_names_its_ranges(self):
         self.assertIn("nvtx: epoch / step[0] why:", self.text("--to", "15ms", self.path))

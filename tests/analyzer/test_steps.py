@@ -297,9 +297,9 @@ class Parts(StepsCase):
         found, = [each for each in warnings(report) if each["rule"] == "host-bound"]
         self.assert_time(found["gain_per_step_ns"], 3)
         text = self.text(path)
-        self.assertRegex(text, r"20 steps of the main loop took 9.0 ms each: 6.0 ms 6\d% GPU work")
+        self.assertRegex(text, r"20 steps of the main loop took 9.0 ms each: \S+ █ 6.0 ms 6\d% GPU")
         self.assertRegex(text, r"3.0 ms 33% host work, before app.cu:\d+")
-        self.assertRegex(text, r"\(3\d%, (2.9|3.0) ms a step\)")
+        self.assertRegex(text, r"(2.9|3.0) ms a step \(3\d%\)")
 
     def test_a_few_steps_of_a_script_have_the_whole_pause_as_their_gain(self):
         p = Training()
@@ -346,8 +346,8 @@ class Parts(StepsCase):
         steps = self.report(path)["traces"][0]["steps"]
         self.assert_time(steps["mean_ns"], 2)
         self.assert_time(steps["untraced_ns"], 1)
-        self.assertIn("2.0 ms each, or about 1.0 ms without the tracer", self.text(path))
-        self.assertNotIn("tracer", self.text(self.save(Training().steps(21))))
+        self.assertIn("2.0 ms each as traced, or about 1.0 ms without the tracer", self.text(path))
+        self.assertNotRegex(self.text(self.save(Training().steps(21))), "tracer|as traced")
 
     def test_a_loop_that_is_a_small_part_of_the_run_is_named(self):
         p = Training()
@@ -377,12 +377,12 @@ class TopKernels(StepsCase):
                          [("layer()", 40, 40_000_000), ("update()", 10, 15_000_000)])
         line = trace["top_kernels"][0]["site"]["line"]
         self.assertRegex(self.text(path),
-                         f"The GPU itself is the limit.* 40 ms 67% 40 × layer.. at app.cu:{line} ")
+                         f"^Nothing to gain.* 40 ms 67% 40 × layer.. at app.cu:{line} ")
 
     def test_an_idle_gpu_is_not_the_limit(self):
         path = self.save(Training().steps(10, pause=3))
         self.assertFalse(self.report(path)["traces"][0]["gpu_bound"])
-        self.assertNotIn("is the limit", self.text(path))
+        self.assertNotIn("Nothing to gain", self.text(path))
 
     def test_nor_is_one_whose_kernels_hide_behind_copies(self):
         for megabytes, bound in (250, False), (50, True):

@@ -24,7 +24,7 @@ class JointGains(ProgramCase):
 
     def test_fixes_that_gain_nothing_alone_are_headed_by_their_joint_gain(self):
         text = self.text(harness.FIXTURES / "hidden-pair-broken.db")
-        self.assertEqual(text.count("save about 45 ms"), 2)
+        self.assertEqual(text.count("save about 3.8 ms a step"), 2)
         self.assertEqual(text.count("with another fix, and nothing alone"), 2)
 
 
@@ -41,10 +41,9 @@ class PoorFit(ProgramCase):
     def test_it_withdraws_the_headline_s_claim(self):
         path = self.late_by(5)
         self.assertTrue(self.report(path)["traces"][0]["poor_fit"])
-        headline = self.text(path).split("The GPU worked")[0]
-        self.assertRegex(headline, r"does not fit this run \(4\d% of the span is unexplained\)")
-        self.assertNotIn("No change", headline)
-        self.assertNotIn("is the limit", self.text(path))
+        self.assertIn("does not fit this run", self.output(path).splitlines()[0])
+        self.assertRegex(self.text(path), r"4\d\.\d% of the span is unexplained\. That is too much")
+        self.assertNotIn("Nothing to gain", self.text(path))
 
     def test_a_little_unexplained_time_does_not(self):
         path = self.late_by(0.1)
@@ -128,7 +127,7 @@ class Ranges(ProgramCase):
             p.launch(stream, 20, data)
         p.sync()
         text = self.text("--range", "solve", self.save(p))
-        self.assertIn("worked for 30 ms on this part's work and 40 ms on other work", text)
+        self.assertIn("spent 40 ms on other work", text)
         self.assertIn("device 0 busy 30 ms", text)
         self.assertNotIn("other work", self.text(self.save(p)))
 

@@ -93,7 +93,8 @@ class UnreadableRanks(GateTest):
         report = json.loads(result.stdout)
         self.assert_listed(report["unreadable"])
         alone = json.loads(self.cuwhy("report", "--format", "json", self.good, broken).stdout)
-        self.assertEqual({**report, "unreadable": []}, alone)
+        self.assertEqual({**report, "unreadable": [], "verdict": alone["verdict"]}, alone)
+        self.assertIn("2 of 4 traces cannot be read", report["verdict"]["sentence"])
         self.assertIn(f"Left out {self.empty}: the file is empty",
                       self.cuwhy("report", self.folder).stdout)
 
