@@ -5,8 +5,6 @@
 #define SETTING_OUTPUT "CUWHY_OUTPUT"     /* a file name with %p, %h, %n, %q{VAR} and %% */
 #define SETTING_CUPTI "CUWHY_CUPTI"       /* the path of libcupti, or a word for off */
 #define SETTING_WARNINGS "CUWHY_WARNINGS" /* off: no live warnings */
-/* off: only the driver's calls have callbacks */
-#define SETTING_RUNTIME_CALLBACKS "CUWHY_RUNTIME_CALLBACKS"
 #define SETTING_STACKS "CUWHY_STACKS"     /* off: no call stacks */
 #define SETTING_SAMPLES "CUWHY_SAMPLES"   /* off: no samples of the host */
 #define SETTING_MINE "CUWHY_MINE"         /* globs, separated by colons: the user's code */

@@ -18,6 +18,8 @@
 #include <errno.h>
 #include <string.h>
 
+#define SETTING_RUNTIME_CALLBACKS "CUWHY_RUNTIME_CALLBACKS"
+
 enum { CALLBACK_IDS = 2048 };
 /* Later than the oldest headers that we build with. */
 enum { STATE_DOMAIN = 6, STATE_FATAL_ERROR = 1 };
