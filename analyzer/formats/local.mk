@@ -1,10 +1,14 @@
 analyzer_libanalyzer_a_SOURCES += \
 	analyzer/formats/comparison_verdict.c \
 	analyzer/formats/figure.c analyzer/formats/figure.h \
+	analyzer/formats/html/chain.c \
 	analyzer/formats/html/detail.c \
 	analyzer/formats/html/embed.c analyzer/formats/html/embed.h \
 	analyzer/formats/html/page.c analyzer/formats/html/page.h \
+	analyzer/formats/html/pauses.c \
 	analyzer/formats/html/scene.c analyzer/formats/html/scene.h \
+	analyzer/formats/html/spread.c \
+	analyzer/formats/html/stack.c analyzer/formats/html/stack.h \
 	analyzer/formats/html/view.c \
 	analyzer/formats/json.c analyzer/formats/json.h \
 	analyzer/formats/json_values.c analyzer/formats/json_values.h \
@@ -31,9 +35,16 @@ html_scripts = \
 	$(srcdir)/analyzer/formats/html/address.js \
 	$(srcdir)/analyzer/formats/html/scene.js \
 	$(srcdir)/analyzer/formats/html/words.js \
+	$(srcdir)/analyzer/formats/html/stretch.js \
+	$(srcdir)/analyzer/formats/html/marking.js \
 	$(srcdir)/analyzer/formats/html/painter.js \
+	$(srcdir)/analyzer/formats/html/lane.js \
 	$(srcdir)/analyzer/formats/html/timeline.js \
-	$(srcdir)/analyzer/formats/html/panels.js \
+	$(srcdir)/analyzer/formats/html/spread.js \
+	$(srcdir)/analyzer/formats/html/report.js \
+	$(srcdir)/analyzer/formats/html/overview.js \
+	$(srcdir)/analyzer/formats/html/code.js \
+	$(srcdir)/analyzer/formats/html/findings.js \
 	$(srcdir)/analyzer/formats/html/main.js
 html_parts = $(srcdir)/analyzer/formats/html/page.html $(srcdir)/analyzer/formats/html/page.css $(html_scripts)
 

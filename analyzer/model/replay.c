@@ -17,7 +17,7 @@
 
 enum { EVENT_READY, EVENT_ADMITTED, EVENT_END };
 enum { AWAITED = 1, STARTED = 2, ENDED = 4, KEPT = 8 };
-typedef enum { KEEP_ALL, KEEP_TIMES, KEEP_GPU_TIMES } result_size;
+typedef enum { KEEP_ALL, KEEP_CALL_STARTS, KEEP_TIMES, KEEP_GPU_TIMES } result_size;
 typedef enum { BEFORE_CALL, BEFORE_SUBMIT, BEFORE_RETURN } thread_phase;
 
 typedef struct {
@@ -335,6 +335,8 @@ static bool enter_call(simulation *s, thread_state *thread, call_cost cost)
     /* The second lap's host work can begin with the first lap's GPU work. */
     if (prefetched || (s->plan && s->m->t->calls.items[index].start <= s->m->span.start))
         thread->lap_start = thread->time;
+    if (s->r->call_start)
+        s->r->call_start[index] = thread->time;
     for (uint32_t at = s->first_node[index]; at && s->g->nodes.items[at].call == index; at++)
         if (!s->g->nodes.items[at].op)
             meet(s, at, thread->time);
@@ -467,6 +469,7 @@ static void prepare_times(simulation *s, result_size kept)
         memset(s->call_state, KEPT, calls);
     }
     r->call_end = gpu_only ? NEW_ARRAY(nanos, calls) : unknown_times(calls);
+    r->call_start = kept == KEEP_CALL_STARTS ? unknown_times(calls) : NULL;
     r->start = unknown_times(s->g->nodes.count);
     r->end = unknown_times(s->g->nodes.count);
 }
@@ -544,10 +547,16 @@ void replay_gpu_times(replay *r, const model *m, const edit_set *plan)
     r->call_end = NULL;
 }
 
+void replay_for_drawing(replay *r, const model *m, const edit_set *plan)
+{
+    simulate(r, m, plan, KEEP_CALL_STARTS);
+}
+
 void replay_free(replay *r)
 {
     graph_free(&r->edited);
     free(r->start);
     free(r->end);
+    free(r->call_start);
     free(r->call_end);
 }

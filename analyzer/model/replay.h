@@ -9,6 +9,7 @@ typedef struct {
     graph edited;
     nanos *start, *end; /* by node */
     nanos *call_end;
+    nanos *call_start;           /* only from replay_for_drawing */
     nanos first_start, last_end; /* of GPU work */
     nanos finish;                /* of that, and of the threads that issued it */
 } replay;
@@ -20,6 +21,8 @@ void replay_run(replay *r, const model *m, const edit_set *plan);
 void replay_times(replay *r, const model *m, const edit_set *plan);
 /* In less again: the result has no call_end either. */
 void replay_gpu_times(replay *r, const model *m, const edit_set *plan);
+/* As replay_times, with call_start. */
+void replay_for_drawing(replay *r, const model *m, const edit_set *plan);
 void replay_free(replay *r);
 
 #endif

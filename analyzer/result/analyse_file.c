@@ -78,7 +78,8 @@ char *analyse_file(process_result *process, const trace_source *source, size_t i
     process_describe(process, &a, source->path, index, request);
     process->source = index;
     if (request->visit)
-        request->visit(request->context, &(live_process){index, process, &m, &a});
+        request->visit(request->context,
+                       &(live_process){index, process, &m, &a, &request->options->border});
     analysis_free(&a);
     model_free(&m);
     trace_free(&t);

@@ -153,9 +153,17 @@ const index_list *live_process_calls(const live_process *live, const finding_res
     return &live->a->findings.items[f->index].calls;
 }
 
+uint32_t live_process_stack(const live_process *live, const finding_result *f, const site_result *s)
+{
+    EACH (other, live->a->findings.items[f->index].words.related)
+        if (other->sample_stack && other->role == s->role && other->call == s->call)
+            return other->sample_stack;
+    return live->m->t->calls.items[s->call].stack;
+}
+
 void live_process_replay_fix(const live_process *live, const finding_result *f, replay *fixed)
 {
     edit_set *plan = plan_of_fix(live->a, &live->a->findings.items[f->index]);
-    replay_times(fixed, live->m, plan);
+    replay_for_drawing(fixed, live->m, plan);
     free(plan);
 }

@@ -12,12 +12,17 @@ typedef struct {
     const process_result *result;
     const model *m;
     const analysis *a; /* only for the functions below */
+    const code_border *border;
 } live_process;
 
 /* These take one of the process's own findings. */
 
 /* All of its offending calls. */
 const index_list *live_process_calls(const live_process *live, const finding_result *f);
+
+/* The call stack of one of its sites. */
+uint32_t live_process_stack(const live_process *live, const finding_result *f,
+                            const site_result *s);
 
 /* Replays the run with its fix and those that it needs, if `can_replay_fix` is set. */
 void live_process_replay_fix(const live_process *live, const finding_result *f, replay *fixed);

@@ -155,7 +155,7 @@ void process_describe(process_result *process, const analysis *a, const char *pa
     if (request->with_streams)
         streams_describe(process, a->m, &a->survey.usage);
     findings_describe(process, a, index, request->with_pictures);
-    worth_describe(process, &(live_process){index, process, a->m, a});
+    worth_describe(process, &(live_process){index, process, a->m, a, &request->options->border});
     course_describe(process, a);
     process->gpu_is_limit = is_gpu_the_limit(process, a);
     process->lacks_lines = lacks_lines(process, a->m, &request->options->border);

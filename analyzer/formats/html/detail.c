@@ -1,89 +1,25 @@
-/* Which bars a scene shows one by one: each finding's chain, then its surroundings. */
+/* Which bars a scene shows one by one: the findings' chains and their surroundings, the typical
+ * step and the slowest ones. */
 #include "formats/html/scene.h"
 
-#include "common/search.h"
-#include "rules/phrases.h"
+#include "trace/steps.h"
 
 /* A finding also gets detail at so many calls spread over the run, to show that it repeats. */
 enum { OTHER_OCCURRENCES = 4 };
-/* The surroundings of the worst calls get a quarter of the bars, and so do those of the other
- * occurrences. NVTX ranges get an eighth, which leaves the most important finding the rest. */
-enum { WORST_CALLS_DIVISOR = 4, RANGES_DIVISOR = 8 };
+/* Each of these gets at most an eighth of the bars: NVTX ranges, the surroundings of the worst
+ * calls, those of the other occurrences, and the slowest steps. The rest goes to the place at which
+ * the page opens. */
+enum { SHARES = 8 };
 /* Ranges are kept in rounds of falling length, from about that of an epoch, which saves a sort. */
 #define FIRST_RANGE_LENGTH MILLISECONDS(10000)
 enum { RANGE_LENGTH_STEP = 4 };
 
-static uint32_t first_op_of(const trace *t, uint32_t index)
-{
-    return index && t->calls.items[index].op_count ? t->calls.items[index].first_op : 0;
-}
-
-static uint32_t related_as(const finding_result *f, site_role role)
-{
-    EACH (other, f->sites)
-        if (other->role == role)
-            return other->call;
-    return 0;
-}
-
-static uint32_t next_issuing_call(const model *m, uint32_t index)
-{
-    for (int steps = 0; index && steps < LONGEST_SEARCH; steps++) {
-        index = next_call(m, index);
-        if (first_op_of(m->t, index))
-            return index;
-    }
-    return 0;
-}
-
-static void add_step(chain *steps, site_role role, uint32_t bar, uint32_t from)
-{
-    if (bar)
-        PUSH(*steps, (chain_step){role, bar, from});
-}
-
-chain scene_chain(const model *m, const finding_result *f)
-{
-    const trace *t = m->t;
-    uint32_t worst = finding_cause(f)->call;
-    chain steps = {0};
-    uint32_t own = first_op_of(t, worst);
-    bool blocks = hold_of(m, worst) || m->holds.calls[worst].loads;
-    uint32_t awaited = awaited_op(m, worst);
-    if (!awaited && related_as(f, ROLE_WAITED_FOR))
-        awaited = own && m->timing.ops[own].cause ? m->timing.ops[own].cause
-                                                  : first_op_of(t, related_as(f, ROLE_WAITED_FOR));
-    uint32_t held = related_as(f, ROLE_HELD_UP);
-    if (!held && blocks)
-        held = next_issuing_call(m, worst);
-    bool held_on_host = blocks && t->calls.items[held].start >= t->calls.items[worst].start;
-
-    add_step(&steps, ROLE_WAITED_FOR,
-             awaited ? bar_of_op(t, awaited) : related_as(f, ROLE_WAITED_FOR), 0);
-    add_step(&steps, ROLE_CAUSE, worst, blocks || !own ? bar_of_op(t, awaited) : 0);
-    add_step(&steps, ROLE_ITS_WORK, bar_of_op(t, own), worst);
-    if (own && awaited && !blocks)
-        add_step(&steps, ROLE_ITS_WORK, bar_of_op(t, own), bar_of_op(t, awaited));
-    if (held_on_host)
-        add_step(&steps, ROLE_HELD_UP, held, worst);
-    add_step(&steps, ROLE_HELD_UP, bar_of_op(t, first_op_of(t, held)),
-             held_on_host ? held
-             : own        ? bar_of_op(t, own)
-                          : worst);
-    EACH (other, f->sites) {
-        bool is_covered = other->role == ROLE_CAUSE || other->role == ROLE_LIBRARY ||
-                          other->role == ROLE_WAITED_FOR || other->role == ROLE_HELD_UP;
-        uint32_t op = first_op_of(t, other->call);
-        if (!is_covered && (op || f->severity == SEVERITY_ERROR))
-            add_step(&steps, other->role, op ? bar_of_op(t, op) : other->call, 0);
-    }
-    return steps;
-}
-
 static void keep(scene *s, uint32_t bar)
 {
-    s->kept += bar && !s->numbers[bar];
-    s->numbers[bar] = bar != 0;
+    if (!bar || s->numbers[bar])
+        return;
+    s->numbers[bar] = 1;
+    s->kept += 1 + (bar < s->m->t->calls.count ? samples_before(s->m, bar).count : 0);
 }
 
 /* With the bars that say why it started when it did. */
@@ -96,73 +32,115 @@ static void keep_op(scene *s, uint32_t op)
     keep(s, m->timing.ops[op].through);
 }
 
-static size_t ops_started_before(const model *m, nanos time)
+/* Spreads out from a moment, on the host and on the GPU at one pace, until `more` bars have been
+ * added. */
+static void keep_around(scene *s, nanos time, size_t more)
 {
-    return FIRST_NOT(at, 0, m->gpu.by_start.count,
-                     m->t->ops.items[m->gpu.by_start.items[at]].start < time);
-}
-
-/* Spreads out from a call, on the host and on the GPU, until `more` bars have been added. */
-static void keep_around(scene *s, uint32_t index, size_t more)
-{
-    const model *m = s->m;
-    size_t middle = ops_started_before(m, m->t->calls.items[index].end);
+    const trace *t = s->m->t;
+    const index_list *ops = &s->m->gpu.by_start;
     size_t enough = s->kept + more;
-    size_t farthest = MAX(m->t->calls.count, m->gpu.by_start.count);
-    for (size_t reach = 0; s->kept < enough && reach <= farthest; reach++) {
-        if (index + reach < m->t->calls.count)
-            keep(s, (uint32_t)(index + reach));
-        if (reach < index)
-            keep(s, (uint32_t)(index - reach));
-        if (middle + reach < m->gpu.by_start.count)
-            keep_op(s, m->gpu.by_start.items[middle + reach]);
-        if (reach < middle)
-            keep_op(s, m->gpu.by_start.items[middle - reach - 1]);
+    size_t next_call = FIRST_NOT(at, 1, t->calls.count, t->calls.items[at].start < time);
+    size_t next_op = ops_started_before(s->m, time);
+    size_t first_call = next_call, first_op = next_op;
+    while (s->kept < enough) {
+        nanos distances[] = {
+            next_call < t->calls.count ? t->calls.items[next_call].start - time : INT64_MAX,
+            first_call > 1 ? time - t->calls.items[first_call - 1].end : INT64_MAX,
+            next_op < ops->count ? t->ops.items[ops->items[next_op]].start - time : INT64_MAX,
+            first_op ? time - t->ops.items[ops->items[first_op - 1]].end : INT64_MAX};
+        nanos least = MIN(MIN(distances[0], distances[1]), MIN(distances[2], distances[3]));
+        if (least == INT64_MAX)
+            return;
+        if (least == distances[0])
+            keep(s, (uint32_t)next_call++);
+        else if (least == distances[1])
+            keep(s, (uint32_t)--first_call);
+        else
+            keep_op(s, ops->items[least == distances[2] ? next_op++ : --first_op]);
     }
 }
 
-/* Those of the featured findings' worst calls first, and then the longest. */
+static void keep_around_call(scene *s, uint32_t index, size_t more)
+{
+    keep_around(s, s->m->t->calls.items[index].start, more / 2);
+    keep_around(s, reached_at(s->m->t, index), more / 2);
+}
+
+static void keep_around_step(scene *s, uint32_t index, size_t more)
+{
+    time_span step = s->m->t->step_times.items[index];
+    keep_around(s, step.start + (step.end - step.start) / 2, more);
+}
+
+static void keep_ranges_during(scene *s, time_span span, size_t enough)
+{
+    const trace *t = s->m->t;
+    for (size_t i = 1; i < t->ranges.count && s->kept < enough; i++)
+        if (t->ranges.items[i].start <= span.end && span.start <= t->ranges.items[i].end)
+            keep(s, bar_of_range(t, i));
+}
+
+/* Those of the findings' worst calls first, then those of the typical step, then the longest. */
 static void keep_ranges(scene *s, size_t most)
 {
     const trace *t = s->m->t;
     size_t enough = s->kept + most;
     EACH (index, s->featured) {
         nanos time = t->calls.items[finding_cause(scene_finding(s, *index))->call].start;
-        for (size_t i = 1; i < t->ranges.count && s->kept < enough; i++)
-            if (t->ranges.items[i].start <= time && time <= t->ranges.items[i].end)
-                keep(s, bar_of_range(t, i));
+        keep_ranges_during(s, (time_span){time, time}, enough);
     }
+    if (s->steps.listed.count)
+        keep_ranges_during(s, t->step_times.items[s->steps.typical], enough);
     for (nanos shortest = FIRST_RANGE_LENGTH; shortest; shortest /= RANGE_LENGTH_STEP)
         for (size_t i = 1; i < t->ranges.count && s->kept < enough; i++)
             if (t->ranges.items[i].end - t->ranges.items[i].start >= shortest)
                 keep(s, bar_of_range(t, i));
 }
 
-static void keep_around_findings(scene *s, size_t most)
+static void keep_chain(scene *s, const finding_result *f, uint32_t index)
 {
     const trace *t = s->m->t;
-    EACH (index, s->featured) {
-        const finding_result *f = scene_finding(s, *index);
-        chain steps = scene_chain(s->m, f);
-        EACH (step, steps) {
-            keep(s, step->bar);
-            if (step->bar > t->calls.count)
-                keep_op(s, step->bar - (uint32_t)t->calls.count);
-        }
-        free(steps.items);
-        size_t share = most / WORST_CALLS_DIVISOR / s->featured.count;
-        keep_around(s, finding_cause(f)->call, share);
-        const index_list *calls = live_process_calls(s->live, f);
-        for (size_t i = 0; calls->count && i < OTHER_OCCURRENCES; i++)
-            keep_around(s, calls->items[calls->count * i / OTHER_OCCURRENCES],
-                        share / OTHER_OCCURRENCES);
+    chain links = scene_chain(s->m, f, index);
+    EACH (link, links) {
+        keep(s, link->bar);
+        if (link->bar > t->calls.count)
+            keep_op(s, link->bar - (uint32_t)t->calls.count);
     }
+    free(links.items);
+}
+
+static void keep_around_finding(scene *s, const finding_result *f, size_t share)
+{
+    keep_chain(s, f, finding_cause(f)->call);
+    keep_chain(s, f, scene_typical_call(s, f));
+    keep_around_call(s, finding_cause(f)->call, share);
+    const index_list *calls = live_process_calls(s->live, f);
+    for (size_t i = 0; calls->count && i < OTHER_OCCURRENCES; i++)
+        keep_around_call(s, calls->items[calls->count * i / OTHER_OCCURRENCES],
+                         share / OTHER_OCCURRENCES);
+}
+
+static void keep_some(scene *s, size_t most)
+{
+    size_t share = most / SHARES;
+    keep_ranges(s, share);
+    EACH (index, s->featured)
+        keep_around_finding(s, scene_finding(s, *index), share / s->featured.count);
+    EACH (index, s->steps.slowest)
+        keep_around_step(s, *index, share / s->steps.slowest.count);
+    size_t rest = most - MIN(most, s->kept);
+    if (s->steps.listed.count)
+        keep_around_step(s, s->steps.typical, rest);
+    else if (s->featured.count)
+        keep_around_call(s, finding_cause(scene_finding(s, s->featured.items[0]))->call, rest);
+    else
+        keep_around(s, s->m->span.start, rest);
 }
 
 void scene_choose_detail(scene *s, size_t most)
 {
     const trace *t = s->m->t;
-    if (bar_count(t) <= most) {
+    if (bar_count(t) + t->samples.count <= most) {
         EACH_ROW (index, t->calls)
             keep(s, index);
         EACH_ROW (op, t->ops)
@@ -170,12 +148,7 @@ void scene_choose_detail(scene *s, size_t most)
         EACH_ROW (range, t->ranges)
             keep(s, bar_of_range(t, range));
     } else {
-        keep_ranges(s, most / RANGES_DIVISOR);
-        keep_around_findings(s, most);
-        keep_around(s,
-                    s->featured.count ? finding_cause(scene_finding(s, s->featured.items[0]))->call
-                                      : s->m->host.first_work,
-                    most - MIN(most, s->kept));
+        keep_some(s, most);
     }
     uint32_t number = 0;
     for (size_t bar = 0; bar < bar_count(t); bar++)

@@ -1,180 +1,293 @@
-// Joins the panels and the timeline. One process, and one finding, is shown at a time.
+// Joins the panels and the timeline. One process, and at most one finding, is shown at a time.
+
+// A chain that fills this much of all the work can be made out in a view of all of it.
+const VISIBLE_SHARE = 0.02;
+const STEP_MARGIN = 0.12, CHAIN_MARGIN = 0.3, WHOLE_MARGIN = 0.04;
+
+const COLOR_NAMES = {kernel: 'kernel', copy: 'copy or memset', callback: 'host function', call: 'call',
+  wait: 'waiting call', host: 'host work', blocked: 'host blocked'};
 
 class Page {
   constructor() {
     /** @type {CuwhyReport} */
     this.report = JSON.parse(byId('report').textContent || '');
-    this.timeline = new Timeline();
+    this.names = processNames(this.report.traces);
+    this.timeline = new Timeline(() => this.viewChanged());
+    this.spread = new Spread(step => this.goToStep(step));
     this.picker = /** @type {HTMLSelectElement} */ (byId('process'));
     this.after = /** @type {HTMLInputElement} */ (byId('after'));
-    this.buttons = this.report.findings.map(findingButton);
-    /** @type {Scene | null} */
+    this.cards = this.report.findings.map(finding => findingCard(this.report, this.names, finding));
+    /** @type {?Scene} */
     this.scene = null;
-    /** @type {Marks | undefined} */
-    this.marks = undefined;
     this.process = -1;
     this.chosen = -1;
-    this.fillLists();
-    this.listen();
-    this.showProcess(0);
-    this.choose(0);
-  }
-
-  fillLists() {
-    const {findings, hidden, crowded_out: crowdedOut, omitted, traces, processes} = this.report;
-    byId('findings').append(...this.buttons);
-    const lostMost = traces.some(({kernels, copies, dropped_records: lost}) =>
-      kernels && lost > (kernels + (copies || 0)) / 2);
-    const allClear = lostMost ? 'Too many records are missing to judge this run.' : 'No warnings.';
-    byId('tally').textContent = [
-      findings.some(finding => finding.severity !== 'note' || finding._about_results) ? '' : allClear,
-      crowdedOut ? `${counted(crowdedOut, 'more finding')} worth less: --all shows them.` : '',
-      hidden ? `${counted(hidden, 'note')} hidden: --all shows them.` : '',
-      omitted ? `${counted(omitted, 'more finding')} did not fit: --format json has them all.` : '',
-      processes > traces.length ? `Only ${traces.length} of ${processes} processes can be shown.` : '',
-    ].join(' ');
-    this.picker.hidden = traces.length < 2;
-    this.picker.append(...traces.map(({path, rank}) =>
-      new Option(`${rank === null ? '' : `rank ${rank}: `}${baseName(path)}`)));
-  }
-
-  /** @param {number} index */
-  showProcess(index) {
-    const process = this.report.traces[index];
-    if (process && index !== this.process) {
-      this.process = this.picker.selectedIndex = index;
-      this.scene = loadScene(index);
-      const name = baseName(process.program || process.path);
-      document.title = `${name}: cuwhy report`;
-      byId('subject').textContent = `${name} · ${counted(process.calls, 'call')} · ${process.path}`;
-      byId('verdict').replaceChildren(...verdictPanel(this.report, process));
-      if (!this.scene && process.calls) {
-        byId('verdict').append(element('p', 'caveat', process._from_summary
-          ? `This comes from a summary, which has no timeline. Report on ${process.path} to get one.`
-          : 'There is no room for a timeline. Report on fewer traces at a time to get one.'));
-      }
+    /** the address is left as it came until the user changes something */
+    this.isRestoring = false;
+    byId('findings').append(...this.cards);
+    byId('tally').append(...tallyLines(this.report));
+    if (!this.cards.length) {
+      byId('list').hidden = true;
+      /** @type {HTMLElement} */ (document.querySelector('main')).className = 'wide';
+      byId('footing').after(byId('tally'));
     }
-    this.showFinding();
+    this.picker.hidden = this.names.length < 2;
+    this.picker.append(...this.names.map(name => new Option(name)));
+    this.listen();
+    address.follow(() => this.restore());
+  }
+
+  /** @returns {Finding | undefined} */
+  get finding() {
+    return this.report.findings[this.chosen];
+  }
+
+  get hasGaps() {
+    const process = this.report.traces[this.process];
+    return Boolean(process) && process.analysed_calls < process.calls;
+  }
+
+  /** Whatever the address lacks, or has wrong, is as the page opens without it. */
+  restore() {
+    const {findings, traces, verdict} = this.report;
+    this.isRestoring = true;
+    this.applyTheme();
+    const named = findings.findIndex(({id}) => id === address.get('finding'));
+    const chosen = named >= 0 || address.get('finding') === 'none' ? named : findings.findIndex(isGrave);
+    const process = [address.number('process'), chosen < 0 ? NaN : findings[chosen]._process, verdict.process]
+      .find(index => traces[index]);
+    this.timeline.wantsPrediction = this.after.checked = address.get('prediction') !== 'off';
+    this.show(process || 0, chosen);
+    const [from, to] = [address.number('from'), address.number('to')];
+    if (this.scene && from < to) {
+      this.showChain(address.get('chain') === 'typical');
+      this.timeline.show(from, to);
+    }
+    this.isRestoring = false;
+  }
+
+  viewChanged() {
+    const {timeline, finding} = this;
+    const {stretch} = timeline;
+    this.spread.mark(stretch && stretch.before);
+    if (this.isRestoring) return;
+    address.set({finding: finding ? finding.id : 'none', process: this.names.length > 1 ? this.process : null,
+      from: this.scene && timeline.from, to: this.scene && timeline.to,
+      chain: timeline.marking.isTypical ? 'typical' : null, prediction: timeline.wantsPrediction ? null : 'off'});
   }
 
   /** @param {number} index */
   choose(index) {
     const finding = this.report.findings[index];
     if (!finding) return;
-    this.chosen = index;
-    this.buttons.forEach((button, i) => button.setAttribute('aria-current', String(i === index)));
-    this.showProcess(finding._process);
+    this.show(this.report.traces[finding._process] ? finding._process : finding._in[0] || 0, index);
   }
 
   /** @param {number} direction */
   chooseNext(direction) {
     this.choose(this.chosen + direction);
-    const button = this.buttons[this.chosen];
-    if (button && document.activeElement !== this.timeline.canvas) button.focus();
+    const card = this.cards[this.chosen];
+    if (!card) return;
+    if (!(document.activeElement instanceof HTMLCanvasElement)) card.focus({preventScroll: true});
+    card.scrollIntoView({block: 'nearest'});
   }
 
   /**
-   * @param {Scene} scene
-   * @param {Finding} finding
-   */
-  marksOf({packed: {marks}}, finding) {
-    const newIds = this.report.traces[this.process]._new_ids;
-    const ownId = Object.keys(marks).find(id => (newIds[id] || id) === finding.id);
-    return ownId ? marks[ownId] : undefined;
-  }
-
-  showFinding() {
-    const {scene} = this;
-    const finding = this.report.findings[this.chosen];
-    this.marks = scene && finding ? this.marksOf(scene, finding) : undefined;
-    this.after.checked = false;
-    this.after.disabled = !this.marks || !this.marks.after;
-    byId('timeline').hidden = !scene;
-    if (scene) {
-      const kept = scene.bars.length - 1;
-      const {calls, analysed_calls: analysed} = this.report.traces[this.process];
-      const abridged = analysed < calls;
-      byId('coarse').hidden = kept >= scene.packed.total && !abridged;
-      byId('coarse').textContent = `To keep this page small, ${kept.toLocaleString('en')} of ` +
-        `${scene.packed.total.toLocaleString('en')} calls, operations and ranges are shown one by one, ` +
-        'above all around the findings. Elsewhere, the height of a pale block shows how busy its ' +
-        'row was. ' + (abridged ? 'The long empty gaps are parts of this long trace that were not loaded.'
-        : '`cuwhy export` keeps everything.');
-      this.timeline.present(scene, this.marks);
-    }
-    this.sayWhatIsShown();
-    const steps = scene ? this.timeline.steps.map((bar, i) => this.stepButton(scene, bar, i)) : [];
-    byId('detail').replaceChildren(...(finding ? findingPanel(this.report, finding, steps) : []));
-  }
-
-  /**
-   * @param {Scene} scene
-   * @param {number} bar
+   * The finding stays only if that process has it too.
    * @param {number} index
    */
-  stepButton(scene, bar, index) {
-    const [[role]] = this.timeline.chain.filter(step => step[1] === bar);
-    const button = element('button', 'step', element('b', '', String(index + 1)),
-      element('span', 'note', `${capitalised(role.replace(/-/g, ' '))}: `), mention(scene, bar));
-    button.addEventListener('click', () => {
-      this.timeline.canvas.focus();
-      this.timeline.goTo(this.timeline.view.places.get(bar));
-    });
-    return button;
+  showProcess(index) {
+    const isHere = (/** @type {Finding | undefined} */ finding) => Boolean(finding && finding._in.includes(index));
+    this.show(index, isHere(this.finding) ? this.chosen
+      : this.report.findings.findIndex(finding => isGrave(finding) && isHere(finding)));
   }
 
-  sayWhatIsShown() {
-    const finding = this.report.findings[this.chosen];
-    let text = 'As recorded.';
-    if (this.after.checked) {
-      const fixes = finding.needs.length ? 'these fixes' : 'this fix';
-      text = `Predicted with ${fixes} and without the tracer, at the same scale.`;
-    } else if (finding && !this.marks) {
-      text += ' This timeline does not mark the chosen finding.';
-    } else if (finding && this.after.disabled) {
-      text += finding.gain_ns === null || finding._explains ? ' This finding has no prediction.'
-        : ' Only the top findings of a long trace have a predicted timeline.';
+  /**
+   * @param {number} process
+   * @param {number} chosen or -1
+   */
+  show(process, chosen) {
+    if (process !== this.process) this.loadProcess(process);
+    this.chosen = chosen;
+    const {finding, scene, timeline, report} = this;
+    this.cards.forEach((card, index) => card.setAttribute('aria-current', String(index === chosen)));
+    if (this.cards[chosen]) {
+      const list = byId('findings');
+      const [card, box] = [this.cards[chosen], list].map(each => each.getBoundingClientRect());
+      list.scrollTop += Math.min(card.top - box.top, Math.max(0, card.bottom - box.bottom));
     }
-    byId('showing').textContent = text;
+    const color = finding && !isGrave(finding) ? 'noted' : 'blame';
+    byId('detail').style.setProperty('--marked', `var(--${color})`);
+    const source = finding && finding.processes > 1 ? this.names[finding._process] : '';
+    byId('detail').replaceChildren(...(finding ? findingPanel(report, finding, source) : []));
+    timeline.present(scene, new Marking(scene ? scene.bars : [], this.findMarks(), color), this.hasGaps);
+    this.describeTimeline();
+    this.goToStart();
   }
 
-  showPrediction() {
-    const {scene, marks, after} = this;
-    if (!scene || !marks || !marks.after) return;
-    this.timeline.switchTo(after.checked ? unpackView(scene.packed, marks.after) : scene.recorded, after.checked);
-    this.sayWhatIsShown();
+  /** @param {number} index */
+  loadProcess(index) {
+    const process = this.report.traces[index];
+    this.process = this.picker.selectedIndex = index;
+    this.scene = loadScene(index);
+    const name = this.report.processes > 1 ? this.names[index] : '';
+    byId('verdict').replaceChildren(...verdictPanel(this.report, process, name, Boolean(this.scene)));
+    byId('timeline').hidden = byId('keys').hidden = !this.scene;
+    this.spread.present(this.scene, this.hasGaps);
+    if (!process) return;
+    const program = baseName(process.program || process.path);
+    document.title = `${program}: cuwhy report`;
+    byId('subject').textContent = `${program} · ${counted(process.calls, 'call')} · ${process.path}`;
+    byId('footing').replaceChildren(...footingPanel(process));
   }
 
-  /** @param {boolean} [dark] the other theme, if left out */
-  setTheme(dark) {
-    document.documentElement.classList.toggle('dark', dark);
-    this.timeline.painter.colors = {};
-    this.timeline.redraw();
+  /** @returns {Marks} */
+  findMarks() {
+    const {scene, finding} = this;
+    if (!scene || !finding) return NO_MARKS;
+    if (finding._of_job) return marksBySite(scene, finding);
+    const newIds = this.report.traces[this.process]._new_ids;
+    const own = Object.entries(scene.packed.marks).find(([id]) => (newIds[id] || id) === finding.id);
+    return own ? own[1] : NO_MARKS;
+  }
+
+  describeTimeline() {
+    const {scene, timeline} = this;
+    if (!scene) return;
+    byId('go-typical').hidden = byId('go-slowest').hidden = !scene.recorded.steps.length;
+    byId('go-worst').hidden = !timeline.marking.marks.worst.length;
+    byId('go-worst').textContent = this.finding && this.finding._about_results ? 'The finding' : 'Worst call';
+    /** @type {HTMLElement} */ (this.after.parentElement).hidden = !timeline.prediction;
+    byId('showing').replaceChildren(paragraph('', `${this.predictionText()} ${this.detailText(scene)}`));
+    const used = new Set(scene.bars.map(bar => bar.color));
+    const colors = Object.entries(COLOR_NAMES).filter(([color]) => used.has(color));
+    if (timeline.marking.blamed.some(Boolean)) colors.push([timeline.marking.color, 'this finding']);
+    byId('colors').replaceChildren(...colors.map(([color, name]) => element('span', '', swatch(color), name)));
+  }
+
+  predictionText() {
+    const {finding, timeline: {prediction, marking: {marks}}} = this;
+    if (!finding) return '';
+    if (prediction) {
+      return `The prediction has ${finding.needs.length ? 'this fix and those that it needs' : 'this fix alone'}, ` +
+        `and lacks the tracer’s cost.${this.report.traces[this.process]._in_job ? ' It is of this rank alone.' : ''}`;
+    }
+    if (!marks.calls.length && !marks.worst.length) return 'This timeline does not mark the chosen finding.';
+    if (finding._about_results) return '';
+    return finding._can_predict ? 'Only the top findings of a long trace have a predicted timeline.'
+      : 'This finding has no predicted timeline.';
+  }
+
+  /** @param {Scene} scene */
+  detailText({packed: {recorded, total}}) {
+    const kept = recorded.places.length / 3;
+    return (kept >= total ? '' : `To keep this page small, ${kept.toLocaleString('en')} of ` +
+      `${total.toLocaleString('en')} calls, operations and ranges are shown one by one. Elsewhere, the height of ` +
+      'a pale block shows how busy its row was. ') +
+      (this.hasGaps ? 'The long empty gaps are parts of this long trace that were not loaded.'
+        : kept < total ? '`cuwhy export` keeps everything.' : '');
+  }
+
+  /** @param {boolean} isTypical */
+  showChain(isTypical) {
+    const {scene, finding, timeline: {marking}} = this;
+    marking.isTypical = isTypical && marking.marks.typical.length > 0;
+    byId('chain').hidden = !scene || !marking.links.length;
+    if (!scene || !finding) return;
+    const links = marking.links.map((bar, index) => {
+      const [[role]] = marking.chain.filter(link => link[1] === bar);
+      const goThere = () => this.timeline.goTo(this.timeline.recorded, scene.recorded.places.get(bar));
+      return button('link', goThere, element('b', '', String(index + 1)),
+        element('span', '', element('span', 'note', `${roleText(finding, role)}: `), mention(scene, bar)));
+    });
+    const title = marking.isTypical ? 'In the typical step:' : finding._about_results ? '' : 'At the worst call:';
+    byId('chain').replaceChildren(...(title ? [element('span', '', title)] : []), ...links);
+  }
+
+  /** The typical step, unless the finding is not to be seen there. */
+  goToStart() {
+    const {scene, finding, timeline} = this;
+    this.showChain(false);
+    if (!scene) return this.viewChanged();
+    const {judged, steps} = scene.recorded;
+    const {blamed, marks} = timeline.marking;
+    const chain = this.chainExtent();
+    if (chain && finding && finding._about_results) return this.goToWorst();
+    if (steps.length && this.report.traces[this.process]._per_step) {
+      const typical = typicalSpan(scene, null);
+      const isThere = marks.typical.length || (finding && finding._of_job &&
+        [...scene.recorded.places.values()].some(place => blamed[place.bar] && overlaps(place, typical)));
+      return chain && !isThere ? this.goToWorst() : this.goToTypical();
+    }
+    if (chain && lengthOf(chain) < VISIBLE_SHARE * lengthOf(judged)) return this.goToWorst();
+    return timeline.frame(extentOf([judged, chain || judged]), WHOLE_MARGIN);
+  }
+
+  chainExtent() {
+    const {recorded, marking} = this.timeline;
+    const places = marking.links.flatMap(bar => recorded.view.places.get(bar) || []);
+    return places.length ? extentOf(places) : null;
+  }
+
+  goToWorst() {
+    this.showChain(false);
+    const chain = this.scene && this.chainExtent();
+    if (chain) this.timeline.frame(chain, CHAIN_MARGIN);
+  }
+
+  goToTypical() {
+    if (!this.scene || !this.spread.steps.length) return;
+    this.showChain(true);
+    this.timeline.frame(typicalSpan(this.scene, this.timeline.prediction), STEP_MARGIN);
+  }
+
+  /** @param {Step} step */
+  goToStep(step) {
+    const {timeline} = this;
+    const worst = timeline.recorded.view.places.get((timeline.marking.marks.worst[0] || [])[1]);
+    this.showChain(!worst || !overlaps(worst, step));
+    timeline.frame(step, STEP_MARGIN);
+  }
+
+  applyTheme() {
+    const theme = address.get('theme');
+    const isDark = theme ? theme === 'dark' : window.matchMedia('(prefers-color-scheme: dark)').matches;
+    document.documentElement.classList.toggle('dark', isDark);
+    this.timeline.repaintInNewColors();
   }
 
   listen() {
     const {timeline} = this;
-    const zoomIn = () => timeline.zoom(ZOOM_STEP);
-    const zoomOut = () => timeline.zoom(1 / ZOOM_STEP);
     const next = () => this.chooseNext(1);
     const previous = () => this.chooseNext(-1);
-    const keys = {
-      'w': zoomIn, '+': zoomIn, '=': zoomIn, 's': zoomOut, '-': zoomOut, '0': () => timeline.showAll(),
+    /** @type {Record<string, () => void>} */
+    const onTimeline = {
+      'w': () => timeline.zoom(ZOOM_STEP), 's': () => timeline.zoom(1 / ZOOM_STEP),
       'a': () => timeline.pan(-120), 'd': () => timeline.pan(120),
-      'j': next, 'k': previous, 'p': () => this.after.click(),
+      '0': () => timeline.frame(timeline.recorded.view.judged, WHOLE_MARGIN),
+      't': () => this.goToTypical(), 'f': () => this.goToWorst(),
+      'o': () => this.spread.steps.length && this.goToStep(this.spread.slowest),
+      'p': () => timeline.prediction && this.after.click(), 'c': () => timeline.followCause(),
     };
-    document.addEventListener('keydown', event => event.target !== this.picker && runKey(keys, event));
+    const keys = {...onTimeline, '+': onTimeline.w, '=': onTimeline.w, '-': onTimeline.s, 'j': next, 'k': previous};
+    document.addEventListener('keydown', event => {
+      if (event.key === 'Escape') timeline.inspect(timeline.recorded, undefined);
+      else if (!event.defaultPrevented) runKey(keys, event);
+    });
     byId('findings').addEventListener('keydown', event => runKey({arrowdown: next, arrowup: previous}, event));
-    this.buttons.forEach((button, index) => button.addEventListener('click', () => this.choose(index)));
+    const buttons = {'zoom-in': 'w', 'zoom-out': 's', 'zoom-all': '0', 'go-typical': 't', 'go-slowest': 'o',
+      'go-worst': 'f'};
+    for (const [id, key] of Object.entries(buttons)) byId(id).addEventListener('click', onTimeline[key]);
+    this.cards.forEach((card, index) => card.addEventListener('click', () => this.choose(index)));
     this.picker.addEventListener('change', () => this.showProcess(this.picker.selectedIndex));
-    this.after.addEventListener('change', () => this.showPrediction());
-    byId('zoom-in').addEventListener('click', zoomIn);
-    byId('zoom-out').addEventListener('click', zoomOut);
-    byId('zoom-all').addEventListener('click', () => timeline.showAll());
-    byId('theme').addEventListener('click', () => this.setTheme());
-    const system = window.matchMedia('(prefers-color-scheme: dark)');
-    system.addEventListener('change', () => this.setTheme(system.matches));
-    this.setTheme(system.matches);
+    this.after.addEventListener('change', () => {
+      timeline.showPrediction(this.after.checked);
+      this.viewChanged();
+    });
+    byId('theme').addEventListener('click', () => {
+      address.set({theme: document.documentElement.classList.contains('dark') ? 'light' : 'dark'});
+      this.applyTheme();
+    });
+    window.matchMedia('(prefers-color-scheme: dark)').addEventListener('change', () => this.applyTheme());
   }
 }
 

@@ -4,12 +4,13 @@
 
 #include "formats/html/embed.h"
 #include "formats/html/scene.h"
+#include "formats/html/stack.h"
 #include "formats/json.h"
 #include "formats/source_quote.h"
+#include "formats/verdict.h"
 #include "formats/wording.h"
 #include "result/ranking.h"
 #include "rules/phrases.h"
-#include "rules/significance.h"
 
 #include <string.h>
 
@@ -20,8 +21,6 @@ enum { SCENE_BYTES = 7500000, FINDING_BYTES = 1500000 };
 enum { MOST_FINDINGS = 200, MOST_PROCESSES = 256, MOST_FAILURES = 5 };
 /* Each finding that a timeline features takes detail from the others. */
 enum { MOST_FEATURED = 100 };
-/* Enough to get from CUDA through a framework to the user's main loop. */
-enum { MOST_FRAMES = 48 };
 /* Enough to recognise a loop or a statement of several lines. */
 enum { CONTEXT_LINES = 3 };
 
@@ -33,8 +32,8 @@ static const char page_text[] =
 static const char data_mark[] = "<!-- data -->";
 
 typedef struct {
-    char *scene;     /* NULL if there was no room for one */
-    json_t **stacks; /* by finding; NULL for those that are not featured. A summary has none */
+    char *scene;    /* NULL if there was no room for one */
+    json_t **sides; /* by finding; NULL for those that are not featured. A summary has none */
     size_t findings;
 } page_process;
 
@@ -56,32 +55,47 @@ void html_page_free(html_page *page)
 {
     for (page_process *each = page->processes; each < page->processes + page->count; each++) {
         for (size_t i = 0; i < each->findings; i++)
-            json_decref(each->stacks[i]);
-        free(each->stacks);
+            json_decref(each->sides[i]);
+        free(each->sides);
         free(each->scene);
     }
     free(page->processes);
     free(page);
 }
 
-/* [function, place, whether it is the one to blame] for each frame, the innermost first. */
-static json_t *json_of_stack(const model *m, uint32_t index)
+/* Beside its cause, a finding shows the code of the other side of a race, of what a hang waits for,
+ * or of what the host did in a pause. Returns that site's index, or 0. */
+static size_t second_side(const finding_result *f)
 {
-    const trace *t = m->t;
-    uint32_t blamed = m->sites.sites.items[m->sites.of_call[index]].frame;
-    json_t *frames = json_array();
-    for (uint32_t at = t->calls.items[index].stack; at && json_array_size(frames) < MOST_FRAMES;
-         at = t->stacks.items[at].caller) {
-        const frame *f = &t->frames.items[t->stacks.items[at].frame];
-        char *name =
-            f->function && !f->python ? short_function_name(f->function) : copy_string(f->function);
-        phrase shown = phrase_of("%.*s", LONGEST_PAGE_NAME, name ? name : "?");
-        json_array_append_new(frames, json_pack("[o, o, b]", json_of_text(shown.text),
-                                                json_of_text(frame_phrase(f).text),
-                                                t->stacks.items[at].frame == blamed));
-        free(name);
+    const site_result *cause = finding_cause(f);
+    EACH (s, f->sites) {
+        bool is_party = s->role == ROLE_OTHER || s->role == ROLE_HOST_ACCESS ||
+                        s->role == ROLE_RELEASE || s->role == ROLE_WAITED_FOR;
+        bool is_elsewhere = strcmp(place_of_site(s).text, place_of_site(cause).text) != 0;
+        if ((is_party && finding_is_about_results(f)) ||
+            (s->role == ROLE_HOST_WORK && is_elsewhere))
+            return (size_t)(s - cause);
     }
-    return frames;
+    return 0;
+}
+
+static json_t *gather_side(const live_process *live, const finding_result *f, const site_result *s)
+{
+    const trace *t = live->m->t;
+    json_t *side = json_object();
+    json_put(side, "stack", json_of_stack(live, live_process_stack(live, f, s)));
+    if (issues_work(&t->calls.items[s->call]))
+        json_put_text(side, "work", work_phrase(t, s->call).text);
+    return side;
+}
+
+static json_t *gather_sides(const live_process *live, const finding_result *f)
+{
+    json_t *sides = json_array();
+    json_array_append_new(sides, gather_side(live, f, finding_cause(f)));
+    if (second_side(f))
+        json_array_append_new(sides, gather_side(live, f, &f->sites.items[second_side(f)]));
+    return sides;
 }
 
 void html_page_add_process(void *context, const live_process *live)
@@ -92,11 +106,10 @@ void html_page_add_process(void *context, const live_process *live)
     featured.count = MIN(featured.count, MOST_FEATURED);
     page_process *added = &page->processes[live->index];
     *added = (page_process){.scene = scene_to_text(live, featured, SCENE_BYTES / page->count),
-                            .stacks = NEW_ARRAY(json_t *, findings.count),
+                            .sides = NEW_ARRAY(json_t *, findings.count),
                             .findings = findings.count};
     EACH (index, featured)
-        added->stacks[*index] =
-            json_of_stack(live->m, finding_cause(&findings.items[*index])->call);
+        added->sides[*index] = gather_sides(live, &findings.items[*index]);
     free(featured.items);
 }
 
@@ -105,56 +118,85 @@ static const page_process *gathered_for(const html_page *page, const run_result 
     return &page->processes[run->processes.items[index].source];
 }
 
-/* [number, text] for each line. */
-static json_t *json_of_source(const run_result *run, const finding_result *f)
+static json_t *sides_of(const page_process *gathered, const finding_result *f)
 {
-    source_quote quote = source_quote_of(run, f, CONTEXT_LINES);
-    json_t *lines = json_array();
+    return f->index < gathered->findings ? gathered->sides[f->index] : NULL;
+}
+
+/* Its source has [number, text] for each line. */
+static json_t *json_of_side(const run_result *run, const finding_result *f, size_t site_index,
+                            json_t *known)
+{
+    json_t *side = json_object();
+    json_put_number(side, "site", (int64_t)site_index);
+    source_quote quote = source_quote_at(run, f, &f->sites.items[site_index], CONTEXT_LINES);
+    json_t *lines = json_put_array(side, "source");
     json_int_t number = quote.first_line;
     EACH (line, quote.lines) {
-        phrase cut = phrase_of("%.*s", LONGEST_QUOTED_LINE, *line);
+        phrase cut = phrase_of("%.*s%s", LONGEST_QUOTED_LINE, *line,
+                               strlen(*line) > LONGEST_QUOTED_LINE ? "…" : "");
         json_array_append_new(lines, json_pack("[I, o]", number++, json_of_text(cut.text)));
     }
     FREE_STRINGS(quote.lines);
-    return lines;
+    json_put_text(side, "problem", NULL);
+    if (known)
+        json_object_update(side, known);
+    return side;
 }
 
-static json_t *stack_of(const page_process *gathered, const finding_result *f)
+/* The processes that have it, among those that the page shows. */
+static json_t *json_of_holders(const run_result *run, const finding_result *f)
 {
-    return gathered->stacks ? gathered->stacks[f->index] : NULL;
+    json_t *holders = json_array();
+    for (size_t i = 0; i < MIN(run->processes.count, MOST_PROCESSES); i++) {
+        bool has_it = false;
+        EACH (index, run->processes.items[i].in_run)
+            has_it |= &run->findings.items[*index] == f;
+        if (has_it)
+            APPEND(holders, (int64_t)i);
+    }
+    return holders;
+}
+
+/* Such a finding is made from the results of all ranks, after their models are gone. */
+static bool is_of_job(const page_process *gathered, const finding_result *f)
+{
+    return gathered->sides && f->index >= gathered->findings;
 }
 
 static json_t *page_finding(const html_page *page, const run_result *run, const finding_result *f)
 {
+    const page_process *gathered = gathered_for(page, run, f->process);
     json_t *object = json_of_finding(run, f);
-    /* The page shows the gain as a share of the span, so both must be of one process. */
-    json_put_number(object, "gain_ns", f->gain);
-    json_put_number(object, "_added_gain_ns", f->added_gain);
-    json_put_number(object, "_added_per_step_ns",
-                    finding_per_step(f, known_or_zero(f->added_gain)));
-    json_put_flag(object, "_poor_fit", finding_process(run, f)->fits_poorly);
+    json_put_text(object, "_headline", finding_headline(run, f).text);
+    nanos shown = figure_of_finding(run, f).time;
+    json_put_text(object, "_amount", shown ? duration_text(shown).text : NULL);
     json_put_text(object, "_one_off", one_off_phrase(f).text);
-    json_put_text(object, "_action", f->action);
-    json_put_flag(object, "_explains", f->explains);
+    json_put_text(object, "_place", place_of_site(finding_cause(f)).text);
     json_put_flag(object, "_about_results", finding_is_about_results(f));
-    json_put_number(object, "_span_ns", f->span);
+    json_put_flag(object, "_of_job", is_of_job(gathered, f));
+    json_put_flag(object, "_can_predict", f->can_replay_fix);
     if (f->stream)
         json_put_text(object, "_stream", f->stream);
     json_put_number(object, "_process", (int64_t)f->process);
-    json_t *stack = stack_of(gathered_for(page, run, f->process), f);
-    if (stack)
-        json_put(object, "_stack", json_incref(stack));
-    json_put(object, "_source", json_of_source(run, f));
+    json_put(object, "_in", json_of_holders(run, f));
+    json_put_text(object, "_ranks",
+                  f->ranks.count ? ranks_phrase(f->ranks.items, f->ranks.count).text : NULL);
+    json_t *known = sides_of(gathered, f);
+    json_t *sides = json_put_array(object, "_sides");
+    json_array_append_new(sides, json_of_side(run, f, 0, json_array_get(known, 0)));
+    if (second_side(f))
+        json_array_append_new(sides,
+                              json_of_side(run, f, second_side(f), json_array_get(known, 1)));
     return object;
 }
 
-/* Warnings come before notes, as in the text report. */
 static void put_findings(json_t *data, const html_page *page, const run_result *run)
 {
     json_t *listed = json_put_array(data, "findings");
     int64_t hidden = 0, crowded_out = 0, omitted = 0;
     size_t bytes = 0;
-    index_list order = ranking_select(run->findings, true, ranking_by_worth);
+    index_list order = findings_in_reading_order(run);
     EACH (index, order) {
         const finding_result *f = &run->findings.items[*index];
         if (!page->all && !f->shown) {
@@ -185,7 +227,7 @@ static json_t *json_of_new_ids(const html_page *page, const run_result *run, siz
     json_t *new_ids = json_object();
     EACH (own, process->findings) {
         const char *id = run->findings.items[process->in_run.items[own->index]].id;
-        bool is_featured = stack_of(gathered_for(page, run, index), own) != NULL;
+        bool is_featured = sides_of(gathered_for(page, run, index), own) != NULL;
         if (is_featured && strcmp(id, own->id) != 0)
             json_put_text(new_ids, own->id, id);
     }
@@ -198,9 +240,27 @@ static json_t *page_trace(const html_page *page, const run_result *run, size_t i
     json_t *object = json_of_process_summary(process, MOST_FAILURES, page->all);
     json_put_text(object, "_poor_fit", poor_fit_phrase(process).text);
     json_put_text(object, "_steps", process->steps.count ? steps_phrase(process).text : NULL);
+    json_put_flag(object, "_per_step", run->goes_by_steps && has_main_loop(process));
+    json_put_flag(object, "_in_job", job_of_process(run, process));
+    int64_t failures = 0;
+    EACH (failure, process->failures)
+        failures += page->all || !failure->expected;
+    json_put_number(object, "_failures", failures);
     json_put_number(object, "_kernel_ns", process->kernel_time);
-    json_put_flag(object, "_from_summary", !gathered_for(page, run, index)->stacks);
+    json_put_flag(object, "_from_summary", !gathered_for(page, run, index)->sides);
     json_put(object, "_new_ids", json_of_new_ids(page, run, index));
+    return object;
+}
+
+static json_t *page_verdict(const run_result *run)
+{
+    report_verdict verdict = verdict_of_run(run);
+    json_t *object = json_object();
+    json_put_text(object, "kind", verdict_kind_names[verdict.kind]);
+    json_put_text(object, "sentence", verdict.sentence.text);
+    json_put_text(object, "speed", verdict.speed.text);
+    json_put_number(object, "process",
+                    verdict.process ? verdict.process - run->processes.items : 0);
     return object;
 }
 
@@ -217,8 +277,7 @@ static void write_data(FILE *out, const html_page *page, const run_result *run)
     }
     json_put_number(data, "processes", (int64_t)run->processes.count);
     json_put(data, "unreadable", json_of_unreadable(run));
-    json_put_number(data, "significant_percent", SIGNIFICANT_PERCENT);
-    json_put_number(data, "noticeable_tracer_percent", NOTICEABLE_TRACER_PERCENT);
+    json_put(data, "verdict", page_verdict(run));
     put_findings(data, page, run);
     char *text = embeddable_json(data);
     fprintf(out, "<script type=\"application/json\" id=\"report\">%s</script>", text);

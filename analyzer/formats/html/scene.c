@@ -13,13 +13,16 @@ enum { MOST_ROWS = 2048, FEWEST_BARS = 32 };
 /* Each prediction takes a replay, and room that detail could have had. So a scene replays about
  * PREDICTED_BARS in all, within these bounds. */
 enum { FEWEST_PREDICTIONS = 4, MOST_PREDICTIONS = 24, PREDICTED_BARS = 600000 };
+/* The spread of steps has about a pixel for each, and they take at most a sixteenth of the bars'
+ * room. */
+enum { MOST_STEPS = 800, BARS_PER_STEP = 16 };
 /* What things usually take in the page. */
 enum { BYTES_PER_BAR = 28, BYTES_PER_PLACE = 14, BYTES_PER_BLOCK = 32, BARS_PER_FINDING = 16 };
 /* Of a scene's bytes, bars get six eighths and blocks one, which leaves one for names and chains.
  */
 enum { BAR_EIGHTHS = 6, BLOCK_EIGHTHS = 1 };
 
-static int64_t name_number(scene *s, const char *name)
+int64_t scene_name(scene *s, const char *name)
 {
     uint64_t key = hash_text(0, name ? name : "");
     if (!map_get(&s->name_numbers, key)) {
@@ -37,8 +40,8 @@ static json_t *describe_calls(scene *s)
     EACH_ROW (index, m->t->calls) {
         if (!s->numbers[index])
             continue;
-        int64_t name = name_number(s, api_name(m->t, index));
-        int64_t where = name_number(s, place_phrase(m, index).text);
+        int64_t name = scene_name(s, api_name(m->t, index));
+        int64_t where = scene_name(s, place_phrase(m, index).text);
         uint32_t awaited = s->numbers[bar_of_op(m->t, awaited_op(m, index))];
         APPEND(calls, name, where, m->timing.calls[index].waited, awaited);
     }
@@ -57,9 +60,9 @@ static json_t *describe_ops(scene *s)
         const op_timing *timed = &s->m->timing.ops[op];
         uint32_t function = function_of_op(t, op);
         if (o->kind == OP_KERNEL && !kernels[function])
-            kernels[function] = name_number(s, kernel_phrase(t, function).text) + 1;
+            kernels[function] = scene_name(s, kernel_phrase(t, function).text) + 1;
         int64_t name = o->kind == OP_KERNEL ? kernels[function] - 1
-                                            : name_number(s, operation_kind_names[o->kind]);
+                                            : scene_name(s, operation_kind_names[o->kind]);
         APPEND(ops, name, o->kind, (int64_t)o->bytes, s->numbers[o->call],
                o->call ? timed->release : -1, s->numbers[bar_of_op(t, timed->cause)],
                timed->through == o->call ? 0 : s->numbers[timed->through], timed->lag,
@@ -75,11 +78,22 @@ static json_t *describe_ranges(scene *s)
     json_t *ranges = json_array();
     EACH_ROW (range, t->ranges) {
         if (s->numbers[bar_of_range(t, range)]) {
-            int64_t name = name_number(s, t->range_names.items[t->ranges.items[range].name]);
+            int64_t name = scene_name(s, t->range_names.items[t->ranges.items[range].name]);
             APPEND(ranges, name);
         }
     }
     return ranges;
+}
+
+static json_t *describe_steps(const scene *s)
+{
+    json_t *steps = json_object();
+    json_t *numbers = json_put_array(steps, "numbers");
+    EACH (index, s->steps.listed)
+        APPEND(numbers, *index + 1);
+    json_put_number(steps, "typical", s->steps.typical + 1);
+    json_put_number(steps, "count", (int64_t)s->m->t->step_times.count);
+    return steps;
 }
 
 static json_t *describe_prediction(scene *s, const finding_result *f)
@@ -91,17 +105,25 @@ static json_t *describe_prediction(scene *s, const finding_result *f)
     return view;
 }
 
+static json_t *describe_chain(const scene *s, const finding_result *f, uint32_t index)
+{
+    json_t *links = json_array();
+    chain found = scene_chain(s->m, f, index);
+    EACH (link, found)
+        json_array_append_new(links, json_pack("[s, I, I]", site_role_names[link->role],
+                                               (json_int_t)s->numbers[link->bar],
+                                               (json_int_t)s->numbers[link->from]));
+    free(found.items);
+    return links;
+}
+
 /* What the timeline marks when the finding is chosen. */
 static json_t *describe_marks(scene *s, const finding_result *f, bool predicted)
 {
     json_t *marks = json_object();
-    json_t *steps = json_put_array(marks, "chain");
-    chain found = scene_chain(s->m, f);
-    EACH (step, found)
-        json_array_append_new(steps, json_pack("[s, I, I]", site_role_names[step->role],
-                                               (json_int_t)s->numbers[step->bar],
-                                               (json_int_t)s->numbers[step->from]));
-    free(found.items);
+    json_put(marks, "worst", describe_chain(s, f, finding_cause(f)->call));
+    json_put(marks, "typical", describe_chain(s, f, scene_typical_call(s, f)));
+    json_put_flag(marks, "pauses", blames_pauses(f));
     json_t *calls = json_put_array(marks, "calls");
     const index_list *offenders = live_process_calls(s->live, f);
     EACH (offender, *offenders)
@@ -155,6 +177,7 @@ static json_t *describe_scene(const live_process *live, index_list featured, siz
     s.most_rows = MIN(MOST_ROWS, s.most_blocks);
     s.rows = json_array();
     s.names = json_array();
+    s.steps = scene_choose_steps(&s, MIN(MOST_STEPS, most / BARS_PER_STEP));
     scene_choose_detail(&s, most);
 
     json_t *described = json_object();
@@ -163,16 +186,19 @@ static json_t *describe_scene(const live_process *live, index_list featured, siz
     json_put(described, "calls", describe_calls(&s));
     json_put(described, "ops", describe_ops(&s));
     json_put(described, "ranges", describe_ranges(&s));
+    json_put(described, "pauses", scene_pauses(&s));
+    json_put(described, "steps", describe_steps(&s));
     json_put(described, "recorded", scene_view(&s, NULL));
     json_put(described, "marks", describe_all_marks(&s, predictions));
     json_put(described, "rows", s.rows);
     json_put(described, "names", s.names);
     size_t total = t->calls.count - 1 + t->ops.count - 1 + t->ranges.count - 1;
     json_put_number(described, "total", (int64_t)total);
-    APPEND(json_put_array(described, "judged"), s.m->span.start, s.m->span.end);
     map_free(&s.row_numbers);
     map_free(&s.name_numbers);
     free(s.numbers);
+    free(s.steps.listed.items);
+    free(s.steps.slowest.items);
     return described;
 }
 

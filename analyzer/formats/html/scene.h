@@ -5,8 +5,10 @@
 #define CUWHY_FORMATS_HTML_SCENE_H
 
 #include "common/map.h"
+#include "common/search.h"
 #include "formats/json_values.h"
 #include "result/live_process.h"
+#include "trace/observations.h"
 
 /* The names of templates run to kilobytes, and the page has no room to show more than this. */
 enum { LONGEST_PAGE_NAME = 160 };
@@ -18,12 +20,20 @@ char *scene_to_text(const live_process *live, index_list featured, size_t bytes)
 
 /* The rest is for the files that build a scene. */
 
+/* The steps that the page can go to, as indexes of the trace's step_times. */
+typedef struct {
+    index_list listed;  /* in order */
+    index_list slowest; /* the slowest first */
+    uint32_t typical;
+} step_choice;
+
 typedef struct {
     const live_process *live;
     const model *m;
     index_list featured;
+    step_choice steps;
     uint32_t *numbers; /* by bar: its place among the kept ones, from 1; or 0 */
-    size_t kept;
+    size_t kept;       /* bars, and the samples between those */
     size_t most_rows, most_blocks;
     map row_numbers, name_numbers;
     json_t *rows, *names;
@@ -50,22 +60,60 @@ static inline size_t bar_count(const trace *t)
     return bar_of_range(t, t->ranges.count);
 }
 
-/* A chain leads from what a finding's worst call waited for, through that call, to what it held
- * up. `from` is the bar whose arrow leads to a step. */
+/* Its place among the scene's names. */
+int64_t scene_name(scene *s, const char *name);
+
+/* A chain leads from what one of a finding's calls waited for, through that call, to what it held
+ * up. `from` is the bar whose arrow leads to a link. */
 typedef struct {
     site_role role;
     uint32_t bar, from;
-} chain_step;
+} chain_link;
 
-typedef VECTOR(chain_step) chain;
+typedef VECTOR(chain_link) chain;
 
-chain scene_chain(const model *m, const finding_result *f);
+/* Of one of its calls; empty for 0. */
+chain scene_chain(const model *m, const finding_result *f, uint32_t index);
+/* The time by which one of its calls is counted to a step. */
+nanos moment_of_call(const model *m, const finding_result *f, uint32_t index);
+/* The costliest of its calls in the typical step; or 0. */
+uint32_t scene_typical_call(const scene *s, const finding_result *f);
+
+/* It is about what the host did before its calls. */
+static inline bool blames_pauses(const finding_result *f)
+{
+    return finding_site(f, ROLE_BEFORE_PAUSE) || finding_site(f, ROLE_HOST_WORK);
+}
+
+/* Lists about `most`; none if there are no steps. */
+step_choice scene_choose_steps(const scene *s, size_t most);
+/* The start and the end of each listed step: as recorded or, with a replay, as predicted. */
+json_t *scene_step_times(const scene *s, const replay *fixed);
 
 /* Fills in `numbers` and `kept`, with about `most` bars. */
 void scene_choose_detail(scene *s, size_t most);
 
+/* The samples since the thread's previous call. */
+sample_list samples_before(const model *m, uint32_t index);
+/* What the host did before the calls that are kept. */
+json_t *scene_pauses(scene *s);
+
 /* Where the bars are: as recorded or, with a replay, as predicted. */
 json_t *scene_view(scene *s, const replay *fixed);
+
+static inline size_t ops_started_before(const model *m, nanos time)
+{
+    return FIRST_NOT(at, 0, m->gpu.by_start.count,
+                     m->t->ops.items[m->gpu.by_start.items[at]].start < time);
+}
+
+/* As recorded or, with a replay, as predicted. */
+static inline time_span op_times(const model *m, const replay *fixed, uint32_t op)
+{
+    uint32_t index = fixed ? fixed->graph->node_of_op[op] : 0;
+    return index ? (time_span){fixed->start[index], fixed->end[index]}
+                 : (time_span){m->t->ops.items[op].start, end_of_op(m, op)};
+}
 
 static inline void append_numbers(json_t *array, const int64_t *numbers, size_t count)
 {

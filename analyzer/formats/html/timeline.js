@@ -1,31 +1,41 @@
-// What the timeline shows, and how the mouse and the keyboard change that.
+// The part of the run that is in view, on one scale for both lanes. `from` and `to` are always
+// recorded times, so showing or hiding the prediction cannot move them.
 
-const NARROWEST_VIEW = 200, ZOOM_STEP = 1.6, HOVER_PIXELS = 3;
+const NARROWEST_VIEW = 200, ZOOM_STEP = 1.6;
+// Two lanes of this height fit on a laptop's screen. Tracks shrink to fit one, down to a line of text.
+const LANE_ROOM = 210, TALLEST_TRACK = 24, LOWEST_TRACK = 15;
 
 class Timeline {
-  constructor() {
-    this.canvas = /** @type {HTMLCanvasElement} */ (byId('canvas'));
-    this.scroller = byId('scroller');
-    this.painter = new Painter(this);
-    /** @type {Scene | null} */
+  /** @param {() => void} onChange is called when the view has changed */
+  constructor(onChange) {
+    this.onChange = onChange;
+    /** @type {?Scene} */
     this.scene = null;
-    /** @type {View} */
-    this.view = {tracks: [], places: new Map(), start: 0, end: 1};
-    /** @type {Place | undefined} */
-    this.inspected = undefined;
-    /** @type {Marks['chain']} */
-    this.chain = [];
-    /** @type {number[]} the chain's bars, each once */
-    this.steps = [];
-    /** by bar: whether it is one of the finding's calls */
-    this.blamed = new Uint8Array();
+    this.marking = new Marking([], NO_MARKS, 'blame');
+    /** @type {?View} */
+    this.prediction = null;
+    this.wantsPrediction = true;
+    /** @type {?Stretch} */
+    this.stretch = null;
+    /** @type {?{lane: Lane, place: Place, pointerX?: number}} */
+    this.inspected = null;
+    this.hasGaps = false;
     this.from = 0;
     this.to = 1;
     this.width = 0;
-    this.height = 0;
-    this.predicted = false;
+    this.trackHeight = TALLEST_TRACK;
     this.drawPending = false;
-    this.listen();
+    this.recorded = new Lane(this, 'canvas', false);
+    this.predicted = new Lane(this, 'predicted', true);
+    window.addEventListener('scroll', () => this.moved());
+  }
+
+  get showsPrediction() {
+    return this.wantsPrediction && Boolean(this.prediction);
+  }
+
+  get lanes() {
+    return this.showsPrediction ? [this.recorded, this.predicted] : [this.recorded];
   }
 
   /** @param {number} time */
@@ -33,23 +43,16 @@ class Timeline {
     return GUTTER + (time - this.from) / (this.to - this.from) * (this.width - GUTTER);
   }
 
-  /** @param {number} track */
-  y(track) {
-    return AXIS + track * TRACK - this.scroller.scrollTop;
-  }
-
   /** @param {number} x */
   timeAt(x) {
     return this.from + (x - GUTTER) / (this.width - GUTTER) * (this.to - this.from);
   }
 
+  /** A scroll bar beside one lane narrows both. */
   measure() {
-    const tracks = Math.max(this.view.tracks.length, this.scene ? this.scene.recorded.tracks.length : 0);
-    byId('extent').style.height = `${AXIS + tracks * TRACK + INSET}px`;
-    this.width = this.scroller.clientWidth;
-    this.height = this.scroller.clientHeight;
-    this.canvas.style.height = `${this.height}px`;
-    this.redraw();
+    this.width = Math.min(...this.lanes.map(lane => lane.scroller.clientWidth));
+    for (const lane of this.lanes) lane.canvas.style.width = `${this.width}px`;
+    this.moved();
   }
 
   redraw() {
@@ -57,53 +60,55 @@ class Timeline {
     this.drawPending = true;
     requestAnimationFrame(() => {
       this.drawPending = false;
-      if (this.scene) this.painter.paint(this.scene);
+      for (const lane of this.lanes) if (this.scene && this.width) lane.painter.paint(this.scene);
     });
   }
 
-  /**
-   * @param {Scene} scene
-   * @param {Marks | undefined} marks
-   */
-  present(scene, marks) {
-    this.scene = scene;
-    this.view = scene.recorded;
-    this.predicted = false;
-    this.chain = marks ? marks.chain : [];
-    this.steps = [...new Set(this.chain.map(step => step[1]))];
-    this.blamed = new Uint8Array(scene.bars.length);
-    for (const bar of marks ? marks.calls : []) this.blamed[bar] = 1;
-    this.inspect(undefined);
-    this.measure();
-    const places = this.steps.flatMap(bar => this.view.places.get(bar) || []);
-    if (!places.length) {
-      const [start, end] = scene.packed.judged;
-      this.frame(start, end, 0.03);
-      return;
-    }
-    this.frame(Math.min(...places.map(p => p.start)), Math.max(...places.map(p => p.end)), 0.4);
-    // The cause comes last, so that it stays in sight where the chain does not fit.
-    const cause = this.chain.flatMap(([role, bar]) => role === 'cause' && this.view.places.get(bar) || []);
-    for (const place of [...places, ...cause]) this.scrollTo(place.track);
+  repaintInNewColors() {
+    this.recorded.painter.colors = {};
+    this.predicted.painter.colors = {};
+    this.redraw();
   }
 
   /**
-   * Keeps the scale, and the first operation in sight where it is, so that the views compare.
-   * @param {View} view
-   * @param {boolean} predicted
+   * @param {?Scene} scene
+   * @param {Marking} marking
+   * @param {boolean} hasGaps
    */
-  switchTo(view, predicted) {
-    const inSight = [...this.view.places.values()].filter(
-      place => place.end >= this.from && place.start <= this.to && view.places.has(place.bar));
-    const onGpu = inSight.filter(place => this.view.tracks[place.track].kind === ROW_STREAM);
-    const [anchor] = (onGpu.length ? onGpu : inSight).sort((a, b) => a.start - b.start);
-    const moved = anchor && view.places.get(anchor.bar);
-    const shift = moved ? moved.start - anchor.start : 0;
-    this.view = view;
-    this.predicted = predicted;
-    this.inspect(undefined);
+  present(scene, marking, hasGaps) {
+    this.scene = scene;
+    this.marking = marking;
+    this.hasGaps = hasGaps;
+    this.inspect(this.recorded, undefined);
+    const {after, worst, typical} = marking.marks;
+    this.prediction = scene && after && unpackView(scene.packed, after);
+    if (!scene) return;
+    const chained = [...worst, ...typical].map(([, bar]) => bar);
+    const tracks = Math.max(...[scene.recorded, this.prediction || EMPTY_VIEW].map(
+      view => chooseRows(view, chained).wanted));
+    this.trackHeight = Math.max(LOWEST_TRACK, Math.min(TALLEST_TRACK, Math.floor(LANE_ROOM / tracks)));
+    this.recorded.arrange(scene.recorded, chained);
+    this.predicted.arrange(this.prediction || EMPTY_VIEW, chained);
+    this.showPrediction(this.wantsPrediction);
+  }
+
+  /** @param {boolean} wanted */
+  showPrediction(wanted) {
+    this.wantsPrediction = wanted;
+    this.predicted.scroller.hidden = !this.showsPrediction;
+    if (this.inspected && !this.lanes.includes(this.inspected.lane)) this.inspect(this.recorded, undefined);
     this.measure();
-    this.show(this.from + shift, this.to + shift);
+  }
+
+  /** The lanes keep their alignment during a drag, so that neither jumps under the pointer. */
+  align() {
+    if (this.scene && !this.lanes.some(lane => lane.press && lane.press.isDrag)) {
+      this.stretch = stretchInSight(this.scene, this.prediction, this.recorded.sight, this.hasGaps);
+      const {stretch} = this;
+      this.predicted.shift = stretch && stretch.after ? stretch.after.start - stretch.before.start : 0;
+    }
+    this.redraw();
+    this.onChange();
   }
 
   /**
@@ -111,26 +116,21 @@ class Timeline {
    * @param {number} to
    */
   show(from, to) {
-    const whole = Math.max(this.view.end, this.scene ? this.scene.recorded.end : 0) - this.view.start;
-    const length = Math.max(NARROWEST_VIEW, Math.min(to - from, whole * 2.5));
-    const middle = Math.max(this.view.start - length / 2,
-      Math.min(this.view.end + length / 2, (from + to) / 2));
-    this.from = middle - length / 2;
-    this.to = middle + length / 2;
-    this.redraw();
+    const {view} = this.recorded;
+    const length = Math.max(NARROWEST_VIEW, Math.min(to - from, lengthOf(view) * 2.5));
+    const middle = Math.max(view.start - length / 2, Math.min(view.end + length / 2, (from + to) / 2));
+    this.from = Math.round(middle - length / 2);
+    this.to = Math.round(middle + length / 2);
+    this.align();
+    this.moved();
   }
 
   /**
-   * @param {number} start
-   * @param {number} end
+   * @param {Span} span
    * @param {number} margin on each side, as a share of the length
    */
-  frame(start, end, margin) {
-    this.show(start - (end - start) * margin, end + (end - start) * margin);
-  }
-
-  showAll() {
-    this.frame(this.view.start, this.view.end, 0.02);
+  frame(span, margin) {
+    this.show(span.start - lengthOf(span) * margin, span.end + lengthOf(span) * margin);
   }
 
   /**
@@ -138,7 +138,7 @@ class Timeline {
    * @param {number} [around]
    */
   zoom(factor, around) {
-    const start = this.inspected ? this.inspected.start : NaN;
+    const start = this.inspected ? this.inspected.place.start - this.inspected.lane.shift : NaN;
     const fixed = around !== undefined ? around
       : start > this.from && start < this.to ? start : (this.from + this.to) / 2;
     this.show(fixed - (fixed - this.from) / factor, fixed + (this.to - fixed) / factor);
@@ -150,133 +150,60 @@ class Timeline {
     this.show(this.from + shift, this.to + shift);
   }
 
-  /** @param {number} track */
-  scrollTo(track) {
-    const top = this.y(track);
-    this.scroller.scrollTop += Math.min(0, top - AXIS) + Math.max(0, top + TRACK - this.height);
-  }
-
-  /**
-   * @param {Place | undefined} place
-   * @param {number} [x] where the explanation goes
-   */
-  inspect(place, x) {
-    const tip = byId('tip');
-    if (place !== this.inspected) {
-      tip.replaceChildren(...(place && this.scene ? explain(this.scene, place, this.predicted) : []));
-    }
-    this.inspected = place;
+  /** The bars have moved on the screen. A tip that the pointer brought goes, and another follows. */
+  moved() {
+    const {inspected} = this;
+    if (inspected) this.inspect(inspected.lane, inspected.pointerX === undefined ? inspected.place : undefined);
     this.redraw();
-    if (!place) return;
-    const box = this.canvas.getBoundingClientRect();
-    const left = box.left + 12 + (x === undefined ? Math.max(GUTTER, this.x(place.start)) : x);
-    const below = box.top + this.y(place.track) + TRACK + 6;
-    const fits = below + tip.offsetHeight < window.innerHeight;
-    tip.style.left = `${Math.max(0, Math.min(left, window.innerWidth - tip.offsetWidth - 20))}px`;
-    tip.style.top = `${fits ? below : below - TRACK - 12 - tip.offsetHeight}px`;
-  }
-
-  /** @param {Place | undefined} place */
-  goTo(place) {
-    if (!place) return;
-    const half = (this.to - this.from) / 2;
-    if (place.end < this.from || place.start > this.to) this.show(place.start - half, place.start + half);
-    this.scrollTo(place.track);
-    this.inspect(place);
   }
 
   /**
-   * @param {number} track
-   * @param {number} time
-   * @param {number} reach
+   * @param {Lane} lane
+   * @param {Place | undefined} place
+   * @param {number} [pointerX]
    */
-  nearest(track, time, reach) {
-    let found;
-    for (const place of this.view.tracks[track] ? this.view.tracks[track].places : []) {
-      const distance = Math.max(0, place.start - time, time - place.end);
-      if (distance < reach || (distance === reach && place.bar)) [found, reach] = [place, distance];
-    }
-    return found;
-  }
-
-  /**
-   * @param {number} along bars in the track
-   * @param {number} across tracks
-   */
-  step(along, across) {
-    const at = this.inspected;
-    if (!at) {
-      this.goTo(this.view.places.get(this.steps[0]) ||
-        this.nearest(0, (this.from + this.to) / 2, Infinity));
-    } else if (across) {
-      this.goTo(this.nearest(at.track + across, Math.max(at.start, this.from), Infinity));
-    } else {
-      const {places} = this.view.tracks[at.track];
-      this.goTo(places[places.indexOf(at) + along]);
-    }
-  }
-
-  followCause() {
-    if (!this.scene || !this.inspected) return;
-    const {cause, call} = this.scene.bars[this.inspected.bar];
-    this.goTo(this.view.places.get(cause || call));
-  }
-
-  /** @param {PointerEvent} event */
-  onPointer(event) {
-    if (event.type === 'pointermove' && this.canvas.hasPointerCapture(event.pointerId)) {
-      this.pan(-event.movementX);
-      this.scroller.scrollTop -= event.movementY;
-      this.inspect(undefined);
+  inspect(lane, place, pointerX) {
+    const tip = byId('tip');
+    const isNew = !this.inspected || this.inspected.place !== place || !tip.firstChild;
+    this.inspected = place ? {lane, place, pointerX} : null;
+    this.redraw();
+    const box = lane.canvas.getBoundingClientRect();
+    const y = place ? lane.y(place.track) + this.trackHeight : NaN;
+    const isOnScreen = y > lane.top && y < lane.height + this.trackHeight && box.top + y > 0 &&
+      box.top + y < window.innerHeight + this.trackHeight;
+    if (!place || !this.scene || !isOnScreen || (pointerX === undefined && !overlaps(place, lane.sight))) {
+      tip.replaceChildren();
       return;
     }
-    const {offsetX: x, offsetY: y} = event;
-    const track = x > GUTTER && y > AXIS ? Math.floor((y - this.y(0)) / TRACK) : -1;
-    const time = this.timeAt(x);
-    this.inspect(this.nearest(track, time, this.timeAt(x + HOVER_PIXELS) - time), x);
+    if (isNew) tip.replaceChildren(...explain(this.scene, place, lane.isPrediction));
+    const left = box.left + 12 + (pointerX === undefined ? Math.max(GUTTER, lane.x(place.start)) : pointerX);
+    const below = box.top + y + 6;
+    const fits = below + tip.offsetHeight < window.innerHeight;
+    tip.style.left = `${Math.max(0, Math.min(left, window.innerWidth - tip.offsetWidth - 20))}px`;
+    tip.style.top = `${fits ? below : below - this.trackHeight - 12 - tip.offsetHeight}px`;
   }
 
-  listen() {
-    const {canvas} = this;
-    /** @type {Record<string, () => void>} */
-    const keys = {
-      arrowleft: () => this.step(-1, 0), arrowright: () => this.step(1, 0),
-      arrowup: () => this.step(0, -1), arrowdown: () => this.step(0, 1),
-      c: () => this.followCause(), escape: () => this.inspect(undefined),
-    };
-    canvas.addEventListener('keydown', event => runKey(keys, event));
-    canvas.addEventListener('pointerdown', event => {
-      this.onPointer(event);
-      canvas.setPointerCapture(event.pointerId);
-    });
-    canvas.addEventListener('pointermove', event => this.onPointer(event));
-    for (const type of ['mouseleave', 'blur']) canvas.addEventListener(type, () => this.inspect(undefined));
-    canvas.addEventListener('dblclick', () => {
-      if (this.inspected) this.frame(this.inspected.start, this.inspected.end, 1);
-    });
-    canvas.addEventListener('wheel', event => {
-      if (event.ctrlKey || event.metaKey) {
-        const turn = Math.max(-50, Math.min(50, event.deltaY));
-        this.zoom(Math.exp(-turn / 120), this.timeAt(event.offsetX));
-      } else if (event.shiftKey || Math.abs(event.deltaX) > Math.abs(event.deltaY)) {
-        this.pan(event.deltaX || event.deltaY);
-      } else {
-        return;
-      }
-      event.preventDefault();
-    }, {passive: false});
-    this.scroller.addEventListener('scroll', () => this.redraw());
-    new ResizeObserver(() => this.measure()).observe(this.scroller);
+  /**
+   * @param {Lane} lane
+   * @param {Place | undefined} place
+   */
+  goTo(lane, place) {
+    if (!place) return;
+    // The predicted lane has no place of its own, so it is reached through the recorded one.
+    const {start} = this.recorded.view.places.get(place.bar) || {start: place.start - lane.shift};
+    const half = (this.to - this.from) / 2;
+    if (!overlaps(place, lane.sight)) this.show(start - half, start + half);
+    lane.canvas.focus({preventScroll: true});
+    lane.scroller.scrollIntoView({block: 'nearest'});
+    lane.scrollTo(place.track);
+    this.inspect(lane, place);
   }
-}
 
-/**
- * @param {Record<string, () => void>} keys
- * @param {KeyboardEvent} event
- */
-function runKey(keys, event) {
-  const action = keys[event.key.toLowerCase()];
-  if (!action || event.ctrlKey || event.metaKey || event.altKey) return;
-  event.preventDefault();
-  action();
+  /** With nothing inspected, that is the finding's cause. */
+  followCause() {
+    if (!this.scene) return;
+    const bar = this.inspected && this.scene.bars[this.inspected.place.bar];
+    const cause = bar ? bar.cause || bar.call : this.marking.cause;
+    this.goTo(this.recorded, this.recorded.view.places.get(cause));
+  }
 }

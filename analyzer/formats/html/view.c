@@ -68,24 +68,17 @@ static uint32_t row_of(scene *s, place p)
     return (uint32_t)number - 1;
 }
 
-/* A replay keeps only the ends of calls. Each begins after the host work that preceded it. */
-static nanos predicted_start(const model *m, const replay *fixed, uint32_t index)
-{
-    uint32_t previous = previous_call(m, index);
-    nanos free_at = previous ? MAX(0, fixed->call_end[previous]) : 0;
-    EACH_LINK (link, &m->threads.hand_offs, index)
-        free_at = MAX(free_at, fixed->call_end[link->source]);
-    return MIN(free_at + m->timing.calls[index].gap, fixed->call_end[index]);
-}
-
 static place place_of(const model *m, const replay *fixed, uint32_t bar)
 {
     const trace *t = m->t;
     if (bar < t->calls.count) {
         const call *c = &t->calls.items[bar];
         nanos end = c->returned ? c->end : MAX(c->end, t->end_ns);
-        return (place){fixed ? predicted_start(m, fixed, bar) : c->start,
-                       fixed ? fixed->call_end[bar] : end, c->thread, ROW_THREAD};
+        if (!fixed)
+            return (place){c->start, end, c->thread, ROW_THREAD};
+        bool is_replayed = fixed->call_end[bar] != NO_TIME;
+        return (place){is_replayed ? fixed->call_start[bar] : NO_TIME, fixed->call_end[bar],
+                       c->thread, ROW_THREAD};
     }
     if (bar >= bar_of_range(t, 0)) {
         const nvtx_range *r = &t->ranges.items[bar - bar_of_range(t, 0)];
@@ -93,11 +86,10 @@ static place place_of(const model *m, const replay *fixed, uint32_t bar)
         return (place){fixed ? NO_TIME : r->start, MIN(r->end, last), r->thread, ROW_RANGES};
     }
     uint32_t op = bar - (uint32_t)t->calls.count;
-    const operation *o = &t->ops.items[op];
     uint32_t index = fixed ? fixed->graph->node_of_op[op] : 0;
-    if (!index)
-        return (place){o->start, end_of_op(m, op), o->stream, ROW_STREAM};
-    return (place){fixed->start[index], fixed->end[index], fixed->graph->nodes.items[index].stream,
+    time_span ran = op_times(m, fixed, op);
+    return (place){ran.start, ran.end,
+                   index ? fixed->graph->nodes.items[index].stream : t->ops.items[op].stream,
                    ROW_STREAM};
 }
 
@@ -148,6 +140,19 @@ static json_t *describe_blocks(scene *s, const replay *fixed)
     return sum.blocks;
 }
 
+static json_t *describe_judged(const model *m, const replay *fixed)
+{
+    time_span span = {INT64_MAX, NO_TIME};
+    for (uint32_t op = 1; fixed && op < m->t->ops.count; op++) {
+        time_span ran = op_times(m, fixed, op);
+        if (is_judged(m->t, op) && ran.start != NO_TIME)
+            span = (time_span){MIN(span.start, ran.start), MAX(span.end, ran.end)};
+    }
+    if (span.end < span.start)
+        span = m->span;
+    return json_pack("[I, I]", (json_int_t)span.start, (json_int_t)span.end);
+}
+
 json_t *scene_view(scene *s, const replay *fixed)
 {
     json_t *places = json_array();
@@ -164,5 +169,6 @@ json_t *scene_view(scene *s, const replay *fixed)
             previous = p.start;
         }
     }
-    return json_pack("{s:o, s:o}", "places", places, "blocks", describe_blocks(s, fixed));
+    return json_pack("{s:o, s:o, s:o, s:o}", "places", places, "blocks", describe_blocks(s, fixed),
+                     "steps", scene_step_times(s, fixed), "judged", describe_judged(s->m, fixed));
 }

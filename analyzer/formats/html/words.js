@@ -18,14 +18,15 @@ function byId(id) {
 }
 
 /**
+ * Rounds as the text report does, so that the page's own figures agree with its sentences.
  * @param {number} value
  * @param {number} base
  * @param {string[]} units
  */
 function scaled(value, base, units) {
   let unit = 0;
-  for (; Math.abs(value) >= base && unit < units.length - 1; unit++) value /= base;
-  return `${Math.abs(value) >= 100 ? Math.round(value) : Number(value.toPrecision(3))} ${units[unit]}`;
+  for (; Math.abs(value) >= base - 0.5 && unit < units.length - 1; unit++) value /= base;
+  return `${value.toFixed(unit && Math.abs(value) < 9.95 ? 1 : 0)} ${units[unit]}`;
 }
 
 const TIME_UNITS = ['ns', 'µs', 'ms', 's'];
@@ -36,6 +37,39 @@ const percent = (/** @type {number} */ part, /** @type {number} */ whole) =>
 const counted = (/** @type {number} */ count, /** @type {string} */ noun) =>
   `${count.toLocaleString('en')} ${noun}${count === 1 ? '' : 's'}`;
 const capitalised = (/** @type {string} */ text) => text.charAt(0).toUpperCase() + text.slice(1);
+const baseName = (/** @type {string} */ path) => path.slice(path.lastIndexOf('/') + 1);
+
+/**
+ * Sentences mark commands and code with backticks, as the manual does.
+ * @param {string} className
+ * @param {string} text
+ */
+function paragraph(className, text) {
+  return element('p', className,
+    ...text.split(/`([^`]+)`/).map((part, i) => i % 2 ? element('code', '', part) : part));
+}
+
+/**
+ * @param {string} className
+ * @param {() => void} action
+ * @param {...(Node | string)} children
+ */
+function button(className, action, ...children) {
+  const made = element('button', className, ...children);
+  made.addEventListener('click', action);
+  return made;
+}
+
+/**
+ * @param {Record<string, () => void>} keys
+ * @param {KeyboardEvent} event
+ */
+function runKey(keys, event) {
+  const action = keys[event.key.toLowerCase()];
+  if (!action || event.ctrlKey || event.metaKey || event.altKey) return;
+  event.preventDefault();
+  action();
+}
 
 /**
  * A time, with the digits that tell it from one that is `step` away.
@@ -84,6 +118,11 @@ function mention(scene, number) {
  * @param {Bar} bar
  */
 function reasons(scene, bar) {
+  if (bar.next) {
+    const state = bar.color === 'blocked' ? 'asleep or blocked' : 'running';
+    return [bar.samples ? `${counted(bar.samples, 'sample')} found the thread ${state} here.`
+      : 'The thread made no CUDA call, and was not sampled.', `Its next call was ${mention(scene, bar.next)}.`];
+  }
   if (bar.waited && bar.waited > 0) {
     return [`It held its thread for ${duration(bar.waited)}` +
       (bar.cause ? `, waiting for ${mention(scene, bar.cause)}.` : '.')];
@@ -114,7 +153,7 @@ function explain(scene, place, predicted) {
     : [`Busy for ${place.busy}% of this block. They are summed up to keep the page small.`];
   if (predicted && place.bar && lines.length) lines.unshift('These times are predicted. As recorded:');
   if (bar.call) lines.push(`Issued by ${mention(scene, bar.call)}.`);
-  const title = place.bar ? bar.name : counted(place.count, kind === ROW_THREAD ? 'call' : 'operation');
+  const title = place.bar ? (bar.next ? capitalised(bar.name) : bar.name) : counted(place.count, kind === ROW_THREAD ? 'call' : 'operation');
   return [element('b', '', title), element('p', 'quiet', facts.join(' · ')),
     ...lines.map(line => element('p', '', line))];
 }
