@@ -45,14 +45,14 @@ class Output(ViewerTest):
             self.assertIn("will not overwrite", result.stderr)
         self.assertEqual(trace.read_bytes(), before)
 
-    def test_a_later_trace_that_is_bad_changes_nothing(self):
+    def test_with_no_good_trace_nothing_changes(self):
         junk = self.scratch / "junk.db"
         junk.write_text("not a trace")
         with self.editing("host-wait-broken") as database:
             database.execute("DROP TABLE operation_log")
         for bad in junk, self.copy:
             for output in self.older, self.folder / "new.json":
-                result = self.cuwhy("export", LARGE, bad, "-o", output, status=2)
+                result = self.cuwhy("export", bad, "-o", output, status=2)
                 self.assertIn(bad.name, result.stderr)
                 self.assert_untouched()
 
