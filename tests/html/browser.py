@@ -1,7 +1,16 @@
 """What a test can do in a headless browser, which only ever opens local pages."""
 
+import ctypes
+import signal
+
 PATIENCE_S = 120
 WIDTHS = 900, 1280
+PR_SET_PDEATHSIG = 1
+
+
+def end_with_the_test():
+    """A browser has a session of its own, so a signal that ends the test would not reach it."""
+    ctypes.CDLL(None).prctl(PR_SET_PDEATHSIG, signal.SIGKILL)
 
 
 class Browser:

@@ -10,7 +10,7 @@ import signal
 import subprocess
 import tempfile
 
-from browser import PATIENCE_S, Browser
+from browser import PATIENCE_S, Browser, end_with_the_test
 
 FLAGS = [
     "--headless", "--disable-gpu", "--disable-quic", "--no-first-run", "--disable-sync",
@@ -28,7 +28,9 @@ class Chromium(Browser):
         its_input, self.commands = os.pipe()
         self.replies, its_output = os.pipe()
 
-        def use_descriptors_3_and_4():
+        def prepare():
+            end_with_the_test()
+            # It takes commands on descriptor 3, and replies on 4.
             copies = [fcntl.fcntl(end, fcntl.F_DUPFD, 10) for end in (its_input, its_output)]
             for target, copy in enumerate(copies, 3):
                 os.dup2(copy, target)
@@ -36,7 +38,7 @@ class Chromium(Browser):
         self.process = subprocess.Popen(
             [self.program, *FLAGS, *flags, f"--user-data-dir={self.profile}",
              *(["--no-sandbox"] if os.geteuid() == 0 else []), "about:blank"],
-            preexec_fn=use_descriptors_3_and_4, close_fds=False, start_new_session=True,
+            preexec_fn=prepare, close_fds=False, start_new_session=True,
             stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
         os.close(its_input)
         os.close(its_output)

@@ -13,7 +13,7 @@ import subprocess
 import tempfile
 import time
 
-from browser import PATIENCE_S, Browser
+from browser import PATIENCE_S, Browser, end_with_the_test
 
 PREFERENCES = {
     # No name resolves and no proxy is asked, so nothing leaves the machine.
@@ -90,7 +90,8 @@ class Firefox(Browser):
              "--remote-debugging-port=0", "about:blank"],
             env={"PATH": os.environ["PATH"], "HOME": str(self.profile),
                  "MOZ_DISABLE_NONLOCAL_CONNECTIONS": "1", "MOZ_CRASHREPORTER_DISABLE": "1"},
-            start_new_session=True, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
+            preexec_fn=end_with_the_test, start_new_session=True,
+            stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
         try:
             self.connect()
         except BaseException:
@@ -140,8 +141,9 @@ class Firefox(Browser):
         return self.seen("log.entryAdded")
 
     def requested(self):
-        """Firefox leaves out local files."""
-        return {event["request"]["url"] for event in self.seen("network.beforeRequestSent")}
+        """Firefox leaves out local files, and reports its built-in font for bullets."""
+        addresses = {event["request"]["url"] for event in self.seen("network.beforeRequestSent")}
+        return {address for address in addresses if not address.startswith("data:font/")}
 
     def visit(self, address, theme, width, height):
         if theme != self.theme:  # The protocol has no command for it.
