@@ -1,6 +1,7 @@
 """The HTML report's verdict, findings and code, as a user meets them in a browser."""
 
 import json
+import os
 import re
 import shutil
 import subprocess
@@ -231,6 +232,19 @@ class Code(PageTest):
                 '.card, .finding, .listing, .listing div')].filter(
                 each => each.scrollWidth > each.clientWidth).length"""), 0)
             self.assertGreater(self.box(".stack")["width"], 300)
+
+    def test_source_that_is_missing_or_in_doubt_says_why(self):
+        source = self.scratch / "app.cu"
+        for change, quoted, reason in [
+                (lambda: os.utime(source, (0, 0)), 1, ""),
+                (lambda: os.utime(source, (2 ** 32, 2 ** 32)), 1, "newer than the run"),
+                (lambda: source.write_text("\n"), 0, "no longer has this line"),
+                (source.unlink, 0, "could not be read")]:
+            self.with_source("blocking-copy-broken", "loss.item()")
+            change()
+            self.open(self.copy)
+            self.assertEqual(len(self.texts(".source .blamed")), quoted, reason)
+            self.assertRegex("".join(self.texts(".uneven p")), reason or "^$")
 
     def test_a_deep_stack_opens_at_the_user_s_frame(self):
         line = self.findings(fixture("blocking-copy-broken"))[0]["sites"][0]["line"]

@@ -79,6 +79,7 @@ function codePanel(finding) {
   return element('div', 'pair', ...sides.flatMap(({site, source, stack, work}, i) => {
     const title = i ? SIDE_TITLES[site.role] : isRace ? 'One side' : 'The call';
     const isCall = site.role !== 'host-access' && site.role !== 'host-work';
-    return part(title, [...(isCall ? [element('b', '', work ? `${site.api}: ${work}` : site.api)] : []), ...source, ...stack]);
+    const call = isCall ? [element('b', '', work ? `${site.api}: ${work}` : site.api)] : [];
+    return part(title, [...call, ...source, ...stack]);
   }));
 }

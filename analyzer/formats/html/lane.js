@@ -84,7 +84,8 @@ class Lane {
     this.tracks = rows.flatMap(({label, kind, tracks}, position) =>
       tracks.map((own, index) => ({label, kind, first: !index, stripe: position % 2 === 1, places: own})));
     this.tracks.forEach((track, index) => track.places.forEach(place => place.track = index));
-    const shown = Math.max(Math.min(wanted, Math.floor(LANE_ROOM / trackHeight)), ...places.map(place => place.track + 1));
+    const shown = Math.max(Math.min(wanted, Math.floor(LANE_ROOM / trackHeight)),
+      ...places.map(place => place.track + 1));
     const heightOf = (/** @type {number} */ tracks) => this.top + tracks * trackHeight + 2;
     this.height = heightOf(shown);
     this.scroller.style.height = this.canvas.style.height = `${this.height}px`;

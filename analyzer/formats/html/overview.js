@@ -88,7 +88,8 @@ function whyNoTimeline(process) {
  */
 function verdictPanel(report, process, name, hasTimeline) {
   const {kind, sentence, speed} = report.verdict;
-  const title = [element('h1', VERDICT_COLORS[kind] || '', sentence), ...(speed ? [element('p', '', `${speed}.`)] : [])];
+  const title = [element('h1', VERDICT_COLORS[kind] || '', sentence)];
+  if (speed) title.push(element('p', '', `${speed}.`));
   if (!process) return title;
   const caveats = [...(hasTimeline ? [] : whyNoTimeline(process)), ...caveatsOf(report, process)]
     .map(text => paragraph('caveat', text));

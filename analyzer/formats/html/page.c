@@ -120,8 +120,16 @@ static const page_process *gathered_for(const html_page *page, const run_result 
 
 static json_t *sides_of(const page_process *gathered, const finding_result *f)
 {
-    return f->index < gathered->findings ? gathered->sides[f->index] : NULL;
+    return gathered->sides && f->index < gathered->findings ? gathered->sides[f->index] : NULL;
 }
+
+static const char *const source_problems[] = {
+    [QUOTE_NO_LINE] = NULL,
+    [QUOTE_UNREADABLE] = "The file could not be read where this report was made.",
+    [QUOTE_TOO_SHORT] = "The file has changed since the run, and no longer has this line.",
+    [QUOTE_IN_DOUBT] = "The file is newer than the run, so this may no longer be the line.",
+    [QUOTE_SURE] = NULL,
+};
 
 /* Its source has [number, text] for each line. */
 static json_t *json_of_side(const run_result *run, const finding_result *f, size_t site_index,
@@ -138,7 +146,7 @@ static json_t *json_of_side(const run_result *run, const finding_result *f, size
         json_array_append_new(lines, json_pack("[I, o]", number++, json_of_text(cut.text)));
     }
     FREE_STRINGS(quote.lines);
-    json_put_text(side, "problem", NULL);
+    json_put_text(side, "problem", source_problems[quote.state]);
     if (known)
         json_object_update(side, known);
     return side;

@@ -153,7 +153,8 @@ function explain(scene, place, predicted) {
     : [`Busy for ${place.busy}% of this block. They are summed up to keep the page small.`];
   if (predicted && place.bar && lines.length) lines.unshift('These times are predicted. As recorded:');
   if (bar.call) lines.push(`Issued by ${mention(scene, bar.call)}.`);
-  const title = place.bar ? (bar.next ? capitalised(bar.name) : bar.name) : counted(place.count, kind === ROW_THREAD ? 'call' : 'operation');
+  const title = place.bar ? (bar.next ? capitalised(bar.name) : bar.name)
+    : counted(place.count, kind === ROW_THREAD ? 'call' : 'operation');
   return [element('b', '', title), element('p', 'quiet', facts.join(' · ')),
     ...lines.map(line => element('p', '', line))];
 }

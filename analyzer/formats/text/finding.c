@@ -33,11 +33,12 @@ static void write_source_line(FILE *out, const run_result *run, const finding_re
                               const site_result *place)
 {
     source_quote quote = source_quote_at(run, f, place, 0);
-    EACH (line, quote.lines) {
-        for (char *tab = strchr(*line, '\t'); tab; tab = strchr(tab, '\t'))
+    if (quote.state == QUOTE_SURE) {
+        char *line = quote.lines.items[0];
+        for (char *tab = strchr(line, '\t'); tab; tab = strchr(tab, '\t'))
             *tab = ' ';
         text_line(out, "%5" PRId64 " | %.*s", quote.first_line, LONGEST_QUOTED_LINE,
-                  *line + strspn(*line, " "));
+                  line + strspn(line, " "));
     }
     FREE_STRINGS(quote.lines);
 }
