@@ -207,7 +207,7 @@ class Processes(ProgramCase):
             self.assertIn("in: 2 of 2 processes, gaining from 2.0 ms to 40 ms", text)
             page = self.output("--format", "html", *order)
             listed, = json.loads(re.search('id="report">(.*?)</script>', page)[1])["findings"]
-            self.assertAlmostEqual(listed["gain_ns"] / listed["_span_ns"], 0.5, delta=0.02)
+            self.assertRegex(listed["_headline"], r"save about 2.0 ms \((49|50)%")
 
     def test_each_process_is_promised_only_its_own_fixes(self):
         programs = taking_turns(2), waiting_on(4, ms=2), waiting_on(4, shared=True)
