@@ -60,13 +60,15 @@ static pause_activity activity_of(const model *m, const index_list *calls, uint3
 {
     VECTOR(tally) tallies = {0};
     map positions = {0};
-    size_t samples = 0;
+    size_t samples = 0, without_stack[2] = {0}; /* not blocked, and blocked */
     EACH (index, *calls) {
         sample_list taken = samples_during(m->t, thread ? thread : m->t->calls.items[*index].thread,
                                            pause_before(m, *index));
         EACH (sample, taken) {
-            if (!sample->stack)
+            if (!sample->stack) {
+                without_stack[sample->blocked]++;
                 continue;
+            }
             uint64_t key = activity_key(m, sample->stack);
             size_t position = map_get(&positions, key);
             if (!position || position > tallies.count) {
@@ -87,9 +89,10 @@ static pause_activity activity_of(const model *m, const index_list *calls, uint3
     tally best = {0};
     EACH (each, tallies)
         best = each->found.agreeing > best.found.agreeing ? *each : best;
-    best.found.samples = samples;
     best.found.atypical = most_time_is_in_shorter(m, calls, best.shortest_pause);
     best.found.mostly_blocked = best.blocked * 2 > best.found.agreeing;
+    /* A sample without a stack still shows that a running thread was not asleep, or the reverse. */
+    best.found.samples = samples + without_stack[!best.found.mostly_blocked];
     free(tallies.items);
     map_free(&positions);
     return samples ? best.found : activity_by_range(m, calls);

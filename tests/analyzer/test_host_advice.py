@@ -140,6 +140,22 @@ class Pauses(AdviceCase):
         finding, = self.found(self.analyse(p), "host-bound")
         self.assert_only_explains(finding, "partly waiting for the DataLoader")
 
+    def test_a_sleep_is_not_blamed_for_time_in_which_the_thread_ran(self):
+        for running, says in (4, "The host was sleeping"), (44, "The host was partly sleeping"):
+            p = Application()
+            stream = p.stream()
+            for _ in range(20):
+                p.pause(10, native(LIBC, "nanosleep"), blocked=True)
+                for at in range(running):
+                    p.row("samples", thread=p.thread, time_ns=p.now + ns(at + 0.5), blocked=False)
+                p.work(running)
+                p.launch(stream, 1)
+            p.sync()
+            finding, = self.found(self.analyse(p), "host-bound")
+            self.assertIn(says, finding["message"])
+            self.assertIn(f"in 190 of {19 * (10 + running)} samples", finding["message"])
+            self.assertEqual("fixed time" in finding["fix"], running < 10)
+
     def test_a_profile_without_samples_names_the_loader_by_its_range(self):
         p = Script()
         stream = p.stream()
