@@ -25,7 +25,7 @@ from example_checks import load_examples
 from ordering_cases import load_cases
 
 PROGRAMS = runs.BUILD / "tests" / "gpu"
-# The programs that the tracer's coverage is checked on: command, exit status and settings.
+# The programs that are no examples: command, exit status and settings.
 CAPTURES: Dict[str, Tuple[List[Path], int, Dict[str, str]]] = {
     "capture-static": ([PROGRAMS / "capture-static"], 7, {}),
     "capture-shared": ([PROGRAMS / "capture-shared"], 7, {}),
@@ -33,6 +33,7 @@ CAPTURES: Dict[str, Tuple[List[Path], int, Dict[str, str]]] = {
     "capture-shim-only": ([PROGRAMS / "capture-shared"], 7, {"CUWHY_CUPTI": "off"}),
     "capture-driver": ([PROGRAMS / "driver"], 3, {}),
     "capture-pytorch": ([Path(sys.executable), runs.SOURCE / "tests/gpu/training.py"], 5, {}),
+    "nested-model": ([Path(sys.executable), runs.SOURCE / "bench/jobs/timm_infer.py"], 0, {}),
 }
 ORDERING = {case.name: case for case in load_cases()}
 # Well past the time after which an open call counts as stuck.
