@@ -70,6 +70,60 @@ static nanos longest_dependent_path(const survey *run, const finding *f)
     return longest;
 }
 
+static bool is_launch(const survey *run, uint32_t index)
+{
+    return run->t->calls.items[index].kind == CALL_LAUNCH;
+}
+
+/* The latest launch in another chain that this one does not depend on, even by way of others; or 0.
+ * Chains alone do not show that, since they may meet in every lap. */
+static uint32_t independent_launch(const survey *run, const finding *f, uint32_t launch)
+{
+    const buffer_use *use = &run->m->buffers;
+    bool *needed = NEW_ARRAY(bool, run->t->calls.count);
+    needed[launch] = true;
+    for (size_t i = use->conflicts.count; i-- > 0;)
+        needed[use->conflicts.items[i].earlier] |= needed[use->conflicts.items[i].later];
+    uint32_t found = 0;
+    EACH (index, f->calls)
+        if (*index < launch && !needed[*index] && is_launch(run, *index) &&
+            use->chain[*index] != use->chain[launch])
+            found = *index;
+    free(needed);
+    return found;
+}
+
+/* The first launch that does not depend on the one before it, in another chain; or 0. */
+static uint32_t first_free_launch(const survey *run, const finding *f)
+{
+    const buffer_use *use = &run->m->buffers;
+    uint32_t *last_needed = NEW_ARRAY(uint32_t, run->t->calls.count);
+    EACH (pair, use->conflicts) {
+        uint32_t launch =
+            is_launch(run, pair->earlier) ? pair->earlier : last_needed[pair->earlier];
+        last_needed[pair->later] = MAX(last_needed[pair->later], launch);
+    }
+    uint32_t previous = 0, found = 0;
+    EACH (index, f->calls) {
+        if (found || !is_launch(run, *index))
+            continue;
+        if (last_needed[*index] < previous && use->chain[*index] != use->chain[previous])
+            found = *index;
+        previous = *index;
+    }
+    free(last_needed);
+    return found;
+}
+
+static void choose_independent_example(const survey *run, finding *f)
+{
+    if (independent_launch(run, f, f->example))
+        return;
+    uint32_t other = first_free_launch(run, f);
+    f->example = other ? other : f->example;
+    f->dismissed = !other;
+}
+
 /* A framework orders its own kernels, but an upload of the next batch can go beside them. */
 static void keep_only_uploads(const survey *run, finding *f)
 {
@@ -98,10 +152,11 @@ static void decide(const survey *run, finding *f)
     /* An upload that outlasts the kernels cannot be hidden behind them. */
     if (is_significant(run, uploading) && is_less_than_half(uploading, all))
         keep_only_uploads(run, f);
+    else if (!is_launch(run, f->example) || !is_significant(run, computing) ||
+             (double)longest_dependent_path(run, f) > (double)all * SERIAL_PERCENT / 100)
+        f->dismissed = true;
     else
-        f->dismissed = run->t->calls.items[f->example].kind != CALL_LAUNCH ||
-                       !is_significant(run, computing) ||
-                       (double)longest_dependent_path(run, f) > (double)all * SERIAL_PERCENT / 100;
+        choose_independent_example(run, f);
 }
 
 static void word_uploads(const survey *run, const finding *f, wording *w)
@@ -141,14 +196,10 @@ static void word(const survey *run, const finding *f, wording *w)
     const model *m = run->m;
     const call *c = &run->t->calls.items[f->example];
     uint32_t chains_seen = 0;
-    uint32_t independent = 0;
-    EACH (index, f->calls) {
-        if (run->t->calls.items[*index].kind != CALL_LAUNCH)
-            continue;
-        chains_seen |= 1U << m->buffers.chain[*index];
-        if (*index < f->example && m->buffers.chain[*index] != m->buffers.chain[f->example])
-            independent = *index;
-    }
+    uint32_t independent = independent_launch(run, f, f->example);
+    EACH (index, f->calls)
+        if (is_launch(run, *index))
+            chains_seen |= 1U << m->buffers.chain[*index];
     int chains = __builtin_popcount(chains_seen);
     const demand *needs = &m->sharing.demands.items[m->sharing.ops[c->first_op].demand];
     bool fills = needs->throughput >= 1 && !is_significant(run, best_gain(&f->payoff));

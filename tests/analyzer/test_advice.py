@@ -383,6 +383,19 @@ class SingleStream(AdviceCase):
     def test_work_that_is_mostly_one_path_is_serial(self):
         self.assertEqual(self.found(self.analyse(self.chains(1)), "single-stream"), [])
 
+    def test_kernels_that_all_depend_on_each_other_are_one_chain_whatever_their_uploads(self):
+        p = Application()
+        stream, source = p.stream(), p.buffer("pinned")
+        image, weights, result = p.buffer(), p.buffer(), p.buffer()
+        for _ in range(10):
+            p.copy(image, source, stream)
+            p.copy(weights, source, stream)
+            p.launch(stream, 0.3, image, weights, name="weigh")
+            p.launch(stream, 0.3, image, weights, name="normalize")
+            p.launch(stream, 0.3, image, result, name="finish")
+        p.sync()
+        self.assertEqual(self.found(self.analyse(p), "single-stream"), [])
+
     def test_the_kernels_of_one_library_call_cannot_be_parted(self):
         p = Application()
         stream, a, b = p.stream(), p.buffer(), p.buffer()
