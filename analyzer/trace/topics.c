@@ -59,9 +59,9 @@ static const struct {
     {TOPIC_COLLECTING, EXPLAINS_PAUSE, "*python*", "@(gc_collect*|_PyGC_Collect*)"},
     /* Programs name their own checks by convention. */
     {TOPIC_CHECKING, EXPLAINS_PAUSE_IN_CALLEES, NULL,
-     "@([vV]erif[yi]*|*[gG]old?(en)|check?([A-Z_])[rR]esult*|*allclose)"},
+     "@([vV]erif[yi]*|*[gG]old?(en)|check?([A-Z_])[rR]esult*|*allclose|*_ref)"},
     {TOPIC_CPU_VERSION, EXPLAINS_PAUSE_IN_CALLEES, NULL,
-     "@([vV]alidate[A-Z_]*|[rR]eference*|*@(_r|R)eference|*_ref|ref_*|*_cpu|cpu_*|*CPU)"},
+     "@([vV]alidate[A-Z_]*|[rR]eference*|*@(_r|R)eference|ref_*|*_cpu|cpu_*|*CPU)"},
     {TOPIC_RANDOM_DATA, EXPLAINS_PAUSE, NULL,
      "@(?(__)rand?(om)?(_r)|?(__)[dlm]rand48*|std::@(mersenne_twister|linear_congruential)_engine*|"
      "std::*_distribution*)"},

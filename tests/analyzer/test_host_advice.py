@@ -45,6 +45,7 @@ class Pauses(AdviceCase):
         feeding = self.loop(Application(), name)
         self.assertIn("in boundary_cpu()", feeding["message"])
         self.assertIn("Prepare the next input", feeding["fix"])
+        self.assertEqual(self.loop(Application(), own("merge_ref(float*)"))["fix"], "None needed.")
 
     def test_a_wait_before_a_source_is_refilled_is_not_just_dropped(self):
         for refills in True, False:
