@@ -97,6 +97,15 @@ class Nsys(ImportCase):
                          [("CUDA_MODULE_LOADING", "EAGER")])
         self.assertEqual(select(trace, "SELECT * FROM overheads"), [])
 
+    def test_a_launcher_gets_no_trace(self):
+        export = self.export("lazy-load", f"""
+            DELETE FROM StringIds WHERE value = 'cuModuleGetLoadingMode';
+            INSERT INTO StringIds VALUES (99999, 'cuModuleGetLoadingMode');
+            INSERT INTO {RUNTIME} SELECT start, end, eventClass, globalTid + (1 << 24),
+                correlationId, 99999, returnValue, callchainId FROM {RUNTIME} LIMIT 1""")
+        self.assertEqual(cuwhy("import", export, "-o", self.scratch / "run.db").returncode, 0)
+        self.assertEqual([path.name for path in self.scratch.glob("*.db")], ["run.db"])
+
     def test_each_process_gets_a_trace(self):
         export = self.export("lazy-load", f"""
             INSERT INTO {RUNTIME} SELECT start, end, eventClass, globalTid + (1 << 24),

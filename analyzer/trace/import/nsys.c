@@ -451,7 +451,10 @@ static char *list_processes(nsys_export *export)
     if (lacks_strings(&table))
         problem =
             copy_string("not an Nsight Systems export (an SQLite database of another program)");
-    table_open(&table, "CUPTI_ACTIVITY_KIND_RUNTIME", "globalTid", "WHERE globalTid NOT NULL");
+    /* That call is all that is seen of a launcher, such as torchrun, which never uses the GPU. */
+    table_open(&table, "CUPTI_ACTIVITY_KIND_RUNTIME", "globalTid",
+               "WHERE globalTid NOT NULL AND nameId IS NOT "
+               "(SELECT id FROM StringIds WHERE value = 'cuModuleGetLoadingMode')");
     map seen = {0};
     while (table_next(&table)) {
         int64_t process = table_number(&table, 0) >> ID_BITS;
