@@ -3,6 +3,7 @@
 #include "formats/outlook.h"
 #include "formats/wording.h"
 #include "rules/hangs.h"
+#include "rules/significance.h"
 
 #include <inttypes.h>
 #include <string.h>
@@ -192,6 +193,20 @@ static phrase whose_phrase(const report_verdict *v, const subject *s)
                      s->processes);
 }
 
+/* A fix that gains may be a note, as when its calls may be only set-up. */
+static phrase note_clause(const subject *s)
+{
+    int most = 0;
+    for (size_t i = 0; i < s->run->findings.count; i++) {
+        const finding_result *f = &s->run->findings.items[i];
+        figure shown = figure_of_finding(s->run, f);
+        if (s->has_finding[i] && !f->crowded_out && shown.kind == FIGURE_GAIN)
+            most = MAX(most, shown.percent);
+    }
+    return most > SIGNIFICANT_PERCENT ? phrase_of("; a note's fix could save %d%%", most)
+                                      : (phrase){0};
+}
+
 /* Where nothing is listed as a warning. */
 static verdict_kind judge_calm(phrase *sentence, const report_verdict *v, const subject *s)
 {
@@ -205,8 +220,9 @@ static verdict_kind judge_calm(phrase *sentence, const report_verdict *v, const 
             phrase_of("Nothing to gain: the GPU was busy %d%% of each step", gpu_bound_percent(s));
         return VERDICT_GPU_BOUND;
     }
-    *sentence = phrase_of("No warnings: %s%s", pace_phrase(v->pace).text,
-                          whose_phrase(v, s).text[0] ? ", in the longest process" : "");
+    *sentence = phrase_of("No warnings: %s%s%s", pace_phrase(v->pace).text,
+                          whose_phrase(v, s).text[0] ? ", in the longest process" : "",
+                          note_clause(s).text);
     return VERDICT_CLEAN;
 }
 
@@ -250,17 +266,21 @@ static phrase reservation(const report_verdict *v, const subject *s)
                          ranks_phrase(v->job->missing.items, v->job->missing.count).text);
     if (v->kind < VERDICT_GAIN)
         return (phrase){0};
-    bool is_complete = true;
+    bool is_complete = true, is_unmatched = false;
     int64_t unjudged = 0;
     EACH_PROCESS (process, s) {
         is_complete &= process->complete && !process->stopped_early &&
                        (process->span == NO_TIME || process->cupti_lasted);
+        const job_result *job = job_of_process(s->run, process);
+        is_unmatched |= process->has_collectives && !(job && job->collectives);
         unjudged += process->fits_poorly || (process->span == NO_TIME && !process->cupti_lasted);
     }
     if (!is_complete)
         return phrase_of("the recording is incomplete");
     if (unjudged)
         return phrase_of("%" PRId64 " of %zu processes cannot be judged", unjudged, s->processes);
+    if (is_unmatched)
+        return phrase_of("waits for other ranks are not judged");
     int64_t failed = v->kind == VERDICT_FAILED_CALLS ? 0 : failed_calls(s);
     return counted(failed, "CUDA call failed", "CUDA calls failed");
 }

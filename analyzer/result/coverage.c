@@ -230,6 +230,7 @@ void coverage_describe(process_result *process, const trace *t, uint64_t collect
     process->cupti_lasted = cupti_lasted(t);
     process->dropped_records = missing_records(t);
     process->complete = equals(t->state, "closed") && !process->dropped_records;
+    process->has_collectives = collectives > 0;
     process->has_windows = t->windows.count > 1;
     process->stopped_early = *early_stop_sentence(t) != '\0';
     describe_counts(process, t);

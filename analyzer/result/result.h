@@ -182,10 +182,11 @@ typedef struct {
     bool may_use_mps;
     int64_t matching_ranges; /* of the NVTX range that was asked for */
 
-    bool complete;      /* the trace was closed, and lacks no records */
-    bool cupti_lasted;  /* GPU work was recorded, and up to the end */
-    bool has_windows;   /* only parts of the run were recorded */
-    bool stopped_early; /* at the size limit, or for another profiler */
+    bool complete;        /* the trace was closed, and lacks no records */
+    bool has_collectives; /* it ran NCCL's kernels */
+    bool cupti_lasted;    /* GPU work was recorded, and up to the end */
+    bool has_windows;     /* only parts of the run were recorded */
+    bool stopped_early;   /* at the size limit, or for another profiler */
     int64_t dropped_records, calls, kernels, copies;
     int64_t analysed_calls; /* fewer than `calls` if the trace was abridged */
     LIST(const char *) caveats;

@@ -247,6 +247,11 @@ class OneModel(JobCase):
         self.assertEqual(sorted(job["size"] for job in report["jobs"]), [2, 4])
         self.assertEqual(len(self.found(report, "straggler")), 1)
 
+    def test_ranks_that_cannot_be_matched_get_no_clean_verdict(self):
+        for script, says in ("", False), ("DELETE FROM collectives", True):
+            text = self.text(self.save_job(simulate(data_parallel, 2), script=script))
+            self.assertEqual("waits for other ranks are not judged" in text.splitlines()[0], says)
+
     def test_a_missing_rank_is_named(self):
         folder = self.save_job(simulate(data_parallel, 4, sleeps=rank_1))
         (folder / "0003.db").unlink()

@@ -147,6 +147,7 @@ class Kinds(ReportCase):
                 ("thrust-device-broken", "unknown-gain", rf".* is unknown \(up to {TIME}\)"),
                 ("ordering-trouble-failed-calls", "failed-calls", "4 CUDA calls failed"),
                 ("good-pipeline-fixed", "gpu-bound", r"Nothing to gain: .* \d+% of each step"),
+                ("capture-pytorch", "clean", r"No warnings: .*; a note's fix could save \d+%"),
                 ("lazy-load-fixed", "clean", f"No warnings: {TIME} in all")]:
             with self.subTest(name):
                 self.assert_verdict([fixture(name)], kind, pattern)
