@@ -91,6 +91,11 @@ class Recordings(LongCase):
         self.assertEqual(path.read_bytes(), before)
         self.assertEqual(list(self.scratch.iterdir()), [path])
 
+    def test_one_missing_record(self):
+        path = alter(self.training(), "DELETE FROM operation_log WHERE id = "
+                     "(SELECT min(id) FROM kernels WHERE call > 30000)")
+        self.assertEqual(self.abridged(path)["traces"][0]["dropped_records"], 1)
+
     def test_parts_of_the_run(self):
         path = self.training()
         self.abridged(path, "--from", "7s", "--to", "11s")

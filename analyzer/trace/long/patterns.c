@@ -2,6 +2,8 @@
  * step. All memories here have a fixed size. What they forget only makes a pattern look new. */
 #include "trace/long/patterns.h"
 
+#include "trace/limits.h"
+
 #include <math.h>
 
 enum {
@@ -154,7 +156,7 @@ static bool add_accesses(pattern_finder *f, const skimmed_call *c, uint32_t sort
 {
     const access_set *set = set_with_id(f, c->access_set);
     bool is_new = false;
-    for (uint64_t at = set->first; at < set->first + set->count; at++) {
+    for (uint64_t at = set->first; at < set->first + MIN(set->count, ACCESS_LIMIT); at++) {
         last_use *use = use_of(f, f->places[at % REMEMBERED_PLACES]);
         if (use->sort && use->stream != c->stream)
             is_new |= add_dependence(f, OF_MEMORY, use, sort);

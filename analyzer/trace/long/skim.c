@@ -154,7 +154,9 @@ static uint32_t count_sort(skim *s, const skimmed_call *c)
     if (!sort) {
         sort = s->sorts.count;
         map_put(&s->sort_of_key, c->key, sort);
-        PUSH(s->sorts, (call_sort){c->id, 0, c->took_effect && kind_has(c->kind, KIND_WORKS)});
+        PUSH(s->sorts, (call_sort){.first_id = c->id,
+                                   .works = c->took_effect && kind_has(c->kind, KIND_WORKS),
+                                   .launches = c->took_effect && c->kind == CALL_LAUNCH});
     }
     s->sorts.items[sort].count++;
     return (uint32_t)sort;
@@ -246,7 +248,7 @@ static stretch *stretch_of_call(skimmer *k, int64_t id)
     return &all[k->latest];
 }
 
-#define OPERATION_COLUMNS "call, kind, start_ns, duration_ns, shape"
+#define OPERATION_COLUMNS "call, kind, start_ns, duration_ns, shape, graph_node"
 
 static bool take_operation(void *context, sqlite3_value **row)
 {
@@ -266,6 +268,7 @@ static bool take_operation(void *context, sqlite3_value **row)
     uint64_t shape = (uint64_t)sqlite3_value_int64(row[4]) + (uint64_t)kind;
     in->profile[ON_GPU][shape % PROFILE_SUMS] += (float)(end - start);
     in->time.end = id ? MAX(in->time.end, start) : in->time.end;
+    in->untimed_launches -= id && kind == OP_KERNEL && is_null_value(row[5]);
     in->work_end = MAX(in->work_end, end);
     return spend(k, end - start);
 }
@@ -314,6 +317,20 @@ static char *skim_other_tables(skimmer *k)
     return problem;
 }
 
+static void finish_stretches(skim *s)
+{
+    bool any_untimed = false;
+    EACH (each, s->stretches) {
+        if (each > s->stretches.items)
+            each->time = (time_span){each[-1].time.end, MAX(each[-1].time.end, each->time.end)};
+        /* A trace that lacks a single record must not pass for complete. */
+        bool untimed = each->untimed_launches > 0;
+        each->vocabulary += untimed;
+        each->is_novel |= untimed && !any_untimed;
+        any_untimed |= untimed;
+    }
+}
+
 char *skim_trace(skim *s, sqlite3 *database, uint64_t most_rows, const scope_request *scope)
 {
     show_step("skimming the trace");
@@ -325,10 +342,7 @@ char *skim_trace(skim *s, sqlite3 *database, uint64_t most_rows, const scope_req
                  .time_left = TOTAL_TIME_LIMIT};
     char *problem = skim_calls(&k);
     problem = problem ? problem : skim_other_tables(&k);
-    for (size_t i = 1; i < s->stretches.count; i++) {
-        stretch *each = &s->stretches.items[i];
-        each->time = (time_span){each[-1].time.end, MAX(each[-1].time.end, each->time.end)};
-    }
+    finish_stretches(s);
     patterns_end(k.patterns);
     map_free(&k.lasting);
     free(k.op_samples.items);

@@ -22,13 +22,14 @@ typedef struct {
     call_run all;
     call_run opening, closing; /* its first and last steps, which are context for its neighbours */
     uint64_t calls;
-    time_span time;      /* it ends when the last of its own and all earlier work has begun */
-    nanos last_call;     /* when that began */
-    nanos work_end;      /* of its operations */
-    uint64_t vocabulary; /* a hash of the set of its calls' sorts */
-    uint32_t marker;     /* the sort of call after which it was cut; or 0 */
-    bool is_novel;       /* something happens in it for the first time */
-    bool is_judged;      /* a call of it is */
+    int64_t untimed_launches; /* whose kernels have no record or no times */
+    time_span time;           /* it ends when the last of its own and all earlier work has begun */
+    nanos last_call;          /* when that began */
+    nanos work_end;           /* of its operations */
+    uint64_t vocabulary;      /* a hash of the set of its calls' sorts */
+    uint32_t marker;          /* the sort of call after which it was cut; or 0 */
+    bool is_novel;            /* something happens in it for the first time */
+    bool is_judged;           /* a call of it is */
     float profile[PROFILE_PARTS][PROFILE_SUMS];
 } stretch;
 
@@ -36,7 +37,7 @@ typedef struct {
 typedef struct {
     int64_t first_id;
     uint64_t count;
-    bool works;
+    bool works, launches;
 } call_sort;
 
 typedef struct {
