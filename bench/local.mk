@@ -7,7 +7,8 @@ bench_programs += bench/pairs/closed_library
 endif
 CLEANFILES += $(bench_programs)
 
-EXTRA_DIST += bench/accuracy.py bench/contests.py bench/cost.py bench/cost_checks.py \
+EXTRA_DIST += bench/abridging.py \
+	bench/accuracy.py bench/contests.py bench/cost.py bench/cost_checks.py \
 	bench/cost_defaults.py bench/cost_launches.py bench/cost_runs.py bench/cost_set_ups.py \
 	bench/cupti_only.c bench/host_probe.cu bench/jobs.py bench/jobs/amp_scaler.py \
 	bench/jobs/cupy_solver.py bench/jobs/cupy_stage.py bench/jobs/ddp_gloo.py \

@@ -153,13 +153,16 @@ def repeat_lap(database: sqlite3.Connection, first: int, end: int, paces: Iterab
             set=last_id("accesses", "access_set", "own_sets")))
 
 
-def repeat_work(recording: Path, path: Path, calls: int) -> None:
-    """Repeats all from the recording's first work to its last wait, up to about so many calls."""
+def repeat_work(recording: Path, path: Path, calls: int) -> bool:
+    """Repeats all from the recording's first work to its last wait, up to about so many calls.
+    Returns whether it has any work."""
     with copy_of(recording, path) as database:
         first = number(database, "SELECT min(call) FROM operation_log")
         end = 1 + number(database, "SELECT max(id) FROM calls WHERE kind LIKE '%-sync' OR id IN "
                                    "(SELECT call FROM operation_log)")
-        repeat_lap(database, first, end, jitter(calls // (end - first)))
+        if first:
+            repeat_lap(database, first, end, jitter(calls // (end - first)))
+        return bool(first)
 
 
 # One step of a recorded PyTorch loop. It makes an event, waits for it, and uploads the next batch.

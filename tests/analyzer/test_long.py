@@ -106,6 +106,13 @@ class Recordings(LongCase):
         self.assertEqual([each["gain_ns"] for each in warnings(self.abridged(path, *short))],
                          [each["gain_ns"] for each in warnings(self.report(path, *short))])
 
+    def test_windows(self):
+        self.abridged(alter(self.training(), """
+            INSERT INTO windows VALUES (1, 7000000000, 9000000000, 'profiler-stop'),
+                                       (2, 9500000000, NULL, NULL);
+            DELETE FROM call_log WHERE start_ns BETWEEN 9000000000 AND 9500000000;
+            DELETE FROM operation_log WHERE call NOT IN (SELECT id FROM call_log)"""))
+
     def test_other_commands(self):
         path, baseline = self.training(), self.scratch / "baseline"
         self.assertIn("were analyzed in full", self.output(path, "--format", "html", *ROWS))

@@ -60,16 +60,32 @@ static bool take_api(void *context, sqlite3_value **row)
     return true;
 }
 
+static bool add_open_span(skimmed_spans *spans, sqlite3_value **row)
+{
+    time_span span;
+    bool possible = read_span(row, &span.start, &span.end);
+    span.end = is_null_value(row[1]) ? TIME_LIMIT : span.end;
+    PUSH(*spans, span);
+    return possible;
+}
+
 static bool take_range(void *context, sqlite3_value **row)
 {
     skim *s = context;
     const char *name = (const char *)sqlite3_value_text(row[0]);
-    time_span span;
-    bool possible = read_span(row + 1, &span.start, &span.end);
-    span.end = is_null_value(row[2]) ? TIME_LIMIT : span.end;
-    if (is_range_named(s->scope.range, name ? name : ""))
-        PUSH(s->ranges, span);
-    return possible;
+    return !is_range_named(s->scope.range, name ? name : "") || add_open_span(&s->ranges, row + 1);
+}
+
+static bool take_window(void *context, sqlite3_value **row)
+{
+    return add_open_span(&((skim *)context)->windows, row);
+}
+
+static bool is_judged_time(const skim *s, nanos time)
+{
+    return is_in_requested_time(&s->scope, time) &&
+           (!s->windows.count || is_in_ranges(s->windows.items, s->windows.count, time)) &&
+           (!s->scope.range || is_in_ranges(s->ranges.items, s->ranges.count, time));
 }
 
 bool skim_read_call(const skim *s, sqlite3_value **row, skimmed_call *c)
@@ -102,8 +118,7 @@ bool skim_read_call(const skim *s, sqlite3_value **row, skimmed_call *c)
     c->second_event = c->flags & CALL_SECOND_EVENT ? sqlite3_value_int64(row[VALUE]) : 0;
     c->took_effect = !result && !(c->flags & CALL_CAPTURED);
     bool possible = read_span(row + START, &c->start, &c->end);
-    c->is_judged = is_in_requested_time(&s->scope, c->start) &&
-                   (!s->scope.range || is_in_ranges(s->ranges.items, s->ranges.count, c->start));
+    c->is_judged = is_judged_time(s, c->start);
     uint64_t ending = (uint64_t)result << 32 | (uint64_t)c->flags << 2 |
                       (uint64_t)is_null_value(row[DURATION]) << 1 | c->is_judged;
     c->key = hash_mix(hash_mix(called, (uint64_t)sqlite3_value_int64(row[STACK])),
@@ -280,8 +295,7 @@ static bool take_host_access(void *context, sqlite3_value **row)
     skimmer *k = context;
     nanos time = sqlite3_value_int64(row[3]);
     uint64_t place = (uint64_t)sqlite3_value_int64(row[1]) << 2 |
-                     (uint64_t)is_in_requested_time(&k->s->scope, time) << 1 |
-                     (sqlite3_value_int64(row[2]) != 0);
+                     (uint64_t)is_judged_time(k->s, time) << 1 | (sqlite3_value_int64(row[2]) != 0);
     /* The finding would be about its copy, if it has one. */
     if (patterns_add(k->patterns, hash_text(place, (const char *)sqlite3_value_text(row[0]))))
         stretch_at_time(k->s, is_null_value(row[4]) ? time : sqlite3_value_int64(row[4]))
@@ -295,7 +309,10 @@ static char *skim_calls(skimmer *k)
     char *problem = read_rows(s->database, "id, kind", "apis", take_api, s);
     if (!problem && s->scope.range)
         problem = read_rows(s->database, "name, start_ns, duration_ns", "ranges", take_range, s);
+    if (!problem)
+        problem = read_rows(s->database, "start_ns, end_ns - start_ns", "windows", take_window, s);
     merge_ranges(s->ranges.items, s->ranges.count);
+    merge_ranges(s->windows.items, s->windows.count);
     problem = problem ? problem : sample_operations(k);
     problem = problem ? problem : read_rows(s->database, SKIMMED_COLUMNS, "call_log", take_call, k);
     cutter_end(&k->cuts);
@@ -352,6 +369,7 @@ char *skim_trace(skim *s, sqlite3 *database, uint64_t most_rows, const scope_req
 void skim_free(skim *s)
 {
     free(s->ranges.items);
+    free(s->windows.items);
     free(s->stretches.items);
     free(s->sorts.items);
     free(s->lasting_calls.items);

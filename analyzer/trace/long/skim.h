@@ -49,12 +49,14 @@ typedef struct {
     bool took_effect, is_judged, is_external;
 } skimmed_call;
 
+typedef VECTOR(time_span) skimmed_spans;
+
 typedef struct {
     sqlite3 *database;
     uint64_t most_rows;
     scope_request scope;
-    VECTOR(time_span) ranges; /* those that the scope names; see merge_ranges */
-    map api_kinds;            /* from 1 */
+    skimmed_spans ranges, windows; /* those ranges that the scope names; see merge_ranges */
+    map api_kinds;                 /* from 1 */
 
     VECTOR(stretch) stretches;
     VECTOR(call_sort) sorts; /* the first is blank */
