@@ -370,6 +370,7 @@ static json_t *json_of_compared_run(const compared_run *side)
         json_array_append_new(paths, json_of_text(process->path));
     json_put(object, "unreadable", json_of_unreadable(side->run));
     json_put_flag(object, "complete", side->complete);
+    json_put_flag(object, "abridged", side->is_abridged);
     json_put_text(object, "scope", side->scope);
     json_put_number(object, "kernels", side->kernels);
     json_put_number(object, "span_ns", side->span);

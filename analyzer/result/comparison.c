@@ -188,6 +188,7 @@ static compared_run summary_of(const run_result *run)
     EACH (process, run->processes) {
         sum.complete &= process->complete;
         sum.fits_poorly |= process->fits_poorly;
+        sum.is_abridged |= process->analysed_calls < process->calls;
         sum.scope = sum.scope ? sum.scope : process->scope;
         sum.kernels += known_or_zero(process->kernels);
         if (process->span > sum.span)

@@ -21,6 +21,7 @@ typedef struct {
 typedef struct {
     const run_result *run;
     bool complete, fits_poorly; /* all of its traces are */
+    bool is_abridged;           /* one of them is */
     const char *scope;          /* the first that any of them has */
     int64_t kernels;
     nanos span, untraced_span; /* of the longest process */

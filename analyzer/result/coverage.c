@@ -146,6 +146,10 @@ static void add_length_caveat(string_list *caveats, const process_result *proces
              format_string("Of this long trace's %" PRId64 " calls, %" PRId64 " were analyzed in "
                            "full. They stand for the rest, so times and gains are estimates.",
                            process->calls, process->analysed_calls));
+    if (loses_count_of_collectives(t))
+        PUSH(*caveats,
+             copy_string("Its collectives are not matched with other ranks', because they run in a "
+                         "CUDA graph or have no numbers. Raise --max-rows for that."));
     if (t->abridged.unkept_faults)
         PUSH(*caveats, format_string("%zu more errors or possible races were found than had room; "
                                      "raise --max-rows to see them.",
@@ -216,6 +220,7 @@ static void describe_counts(process_result *process, const trace *t)
     const abridgement *all = &t->abridged;
     process->analysed_calls = (int64_t)t->calls.count - 1;
     process->calls = is_abridged(t) ? (int64_t)all->calls : process->analysed_calls;
+    process->unlisted_faults = (int64_t)all->unkept_faults;
     process->kernels = process->copies = NO_NUMBER;
     if (!records_gpu(t))
         return;

@@ -24,6 +24,10 @@ void findings_describe(process_result *process, const analysis *a, size_t index,
 void worth_describe(process_result *process, const live_process *live); /* after those */
 void course_describe(process_result *process, const analysis *a);       /* last */
 
+/* Whether the trace is abridged, and has collectives that are numbered by counting from the start.
+ */
+bool loses_count_of_collectives(const trace *t);
+
 picture picture_draw(arena *memory, const model *m, const excerpt *fixed);
 
 /* Of a call; an empty site if that is 0. */

@@ -188,7 +188,8 @@ typedef struct {
     bool has_windows;     /* only parts of the run were recorded */
     bool stopped_early;   /* at the size limit, or for another profiler */
     int64_t dropped_records, calls, kernels, copies;
-    int64_t analysed_calls; /* fewer than `calls` if the trace was abridged */
+    int64_t analysed_calls;  /* fewer than `calls` if the trace was abridged */
+    int64_t unlisted_faults; /* errors and possible races for which it then had no room */
     LIST(const char *) caveats;
     LIST(int64_t) shared_gpu_with; /* process ids */
 

@@ -6,8 +6,9 @@ import subprocess
 import sys
 
 import harness
+from distributed import JobCase, length, simulate
 from reporting import ReportCase, alter, run_report, warnings
-from synthetic import Program, on_line
+from synthetic import Program, ns, on_line
 
 sys.path.append(str(harness.SOURCE / "bench"))
 import repetition  # noqa: E402
@@ -118,8 +119,13 @@ class Recordings(LongCase):
         self.assertIn("were analyzed in full", self.output(path, "--format", "html", *ROWS))
         self.assertEqual(cuwhy("check", path, *ROWS).returncode, 1)
         self.assertEqual(cuwhy("check", path, "--write-baseline", baseline).returncode, 0)
-        self.assertEqual(cuwhy("check", path, "--baseline", baseline, *ROWS).returncode, 0)
-        self.assertEqual(cuwhy("diff", path, path, *ROWS).returncode, 0)
+        for rows in ROWS, ():
+            for result in (cuwhy("check", path, "--baseline", baseline, *rows),
+                           cuwhy("diff", path, path, *rows)):
+                self.assertEqual(result.returncode, 0)
+                self.assertEqual("was abridged" in result.stdout + result.stderr, bool(rows))
+            diff = json.loads(cuwhy("diff", "--format", "json", path, path, *rows).stdout)
+            self.assertEqual(diff["after"]["abridged"], bool(rows))
         export = cuwhy("export", path, *ROWS)
         calls = sum(event.get("cat") == "call"
                     for event in json.loads(export.stdout)["traceEvents"])
@@ -143,8 +149,8 @@ class Programs(LongCase):
 
     LAPS, ODD = 1500, 777
 
-    def loop(self, odd_step=lambda p: None, waits=lambda lap: True, buffer_of=lambda lap: lap % 2,
-             each_step=lambda p, lap: None):
+    def save_loop(self, odd_step=lambda p: None, waits=lambda lap: True,
+                  buffer_of=lambda lap: lap % 2, each_step=lambda p, lap: None):
         p = Program()
         p.copying, p.computing = p.stream("non-blocking"), p.stream("non-blocking")
         source = p.buffer("pinned", 1000)
@@ -165,7 +171,10 @@ class Programs(LongCase):
         p.sync()
         path = self.scratch / "loop.db"
         p.save(path)
-        return self.abridged(path, rows=FEW_ROWS)
+        return path
+
+    def loop(self, *arguments, **options):
+        return self.abridged(self.save_loop(*arguments, **options), rows=FEW_ROWS)
 
     def test_cuts_make_up_no_fault(self):
         report = self.loop()
@@ -224,6 +233,76 @@ class Programs(LongCase):
             INSERT INTO meta SELECT 'end_ns', max(start_ns) + 60000000000 FROM call_log""")
         self.assertIn("stuck", [each["rule"] for each in
                                 self.abridged(path, rows=FEW_ROWS)["findings"]])
+
+    def test_errors_without_room_fail_the_gate(self):
+        def faults(p, lap):
+            if lap % 30 == 0:
+                on_line(lap, "p.wait_event(p.copying, p.spare)", p=p)
+
+        path, baseline = self.save_loop(each_step=faults), self.scratch / "baseline"
+        self.assertIn("than had room", self.text(path, *FEW_ROWS))
+        cuwhy("check", path, "--write-baseline", baseline)
+        self.assertEqual(cuwhy("check", path, "--baseline", baseline).returncode, 0)
+        refusal = cuwhy("check", path, "--baseline", baseline, *FEW_ROWS)
+        self.assertEqual(refusal.returncode, 1)
+        self.assertIn("--max-rows leaves room", " ".join((refusal.stdout + refusal.stderr).split()))
+
+
+def training(rank, late=0, batches=2500, busy=0, starts_late=False):
+    """Only rank 1 is late, has other batches, or makes further calls."""
+    is_odd = rank.number == 1
+    rank.work(2000 * (starts_late and is_odd))
+    yield rank.all_reduce(rank.compute, 1, members=range(rank.size), group=7)
+    rank.sync(rank.compute)
+    for _ in range(batches if is_odd else 2500):
+        if late and is_odd:
+            rank.sleep(late)  # sleep
+        rank.launch(rank.compute, 4)
+        for _ in range(busy * is_odd):
+            rank.launch(rank.compute, 0.001, name="small")
+        yield rank.all_reduce(rank.compute, 1)  # gradients
+        rank.sync(rank.compute)
+
+
+class Jobs(JobCase):
+    def job(self, script="", **options):
+        return self.save_job(simulate(training, 2, **options), script=script)
+
+    def test_straggler(self):
+        folder = self.job(late=3, busy=2)
+        whole, report = self.report(folder), self.report(folder, *FEW_ROWS)
+        for trace in report["traces"]:
+            self.assertLess(trace["analysed_calls"], trace["calls"])
+        for name in "step_ns", "untraced_step_ns":
+            self.assert_about(report["jobs"][0][name], whole["jobs"][0][name] / 1e6, within=0.02)
+        late, = self.found(report, "straggler")
+        self.assertEqual(late["ranks"], [1])
+        self.assert_blames(late, "sleep")
+        self.assert_about(late["gain_ns"], self.found(whole, "straggler")[0]["gain_ns"] / 1e6, 0.02)
+
+        summaries = self.scratch / "summaries"
+        self.assertEqual(cuwhy("summarize", "-o", summaries, folder, *FEW_ROWS).returncode, 0)
+        self.assertEqual(self.report(summaries, *FEW_ROWS)["findings"], report["findings"])
+        self.assertIn("were analyzed in full", self.text(summaries, *FEW_ROWS))
+
+    def test_a_collective_that_only_one_rank_leaves_out_was_not_skipped(self):
+        report = self.report(self.job(starts_late=True, busy=4), "--max-rows", "20000")
+        self.assertEqual([each["analysed_calls"] < each["calls"] for each in report["traces"]],
+                         [False, True])
+        self.assertEqual(self.found(report, "stuck") + self.found(report, "straggler"), [])
+
+    def test_a_rank_that_never_came(self):
+        ranks = simulate(training, 2, batches=2499)
+        meta = {"state": "died", "end_ns": ns(length(ranks) + 10_000)}
+        stuck, = self.found(self.report(self.save_job(ranks, lambda _: meta), *FEW_ROWS), "stuck")
+        self.assertEqual((stuck["severity"], stuck["ranks"]), ("error", [1]))
+        self.assert_blames(stuck, "gradients")
+
+    def test_collectives_that_must_be_counted_are_not_matched(self):
+        folder = self.job(late=3, busy=2, script="UPDATE collectives SET sequence = NULL")
+        self.assertEqual(self.report(folder, *FEW_ROWS)["jobs"][0]["collectives"], 0)
+        self.assertIn("are not matched", self.text(folder, *FEW_ROWS))
+        self.assertNotIn("are not matched", self.text(folder))
 
 
 if __name__ == "__main__":

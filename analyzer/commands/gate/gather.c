@@ -3,6 +3,7 @@
 
 #include "base/complain.h"
 #include "base/source_path.h"
+#include "formats/wording.h"
 
 #include <errno.h>
 #include <string.h>
@@ -41,12 +42,14 @@ static const char *why_incomplete(const process_result *process)
         return "CUPTI did not record all of it, and many rules need that; see 'cuwhy doctor'";
     if (process->stopped_early)
         return "recording stopped early, at the size limit or for another profiler";
+    if (process->unlisted_faults)
+        return "it has more errors or possible races than --max-rows leaves room for";
     return NULL;
 }
 
 static void check_coverage(gate *g)
 {
-    size_t incomplete = 0, partial = 0;
+    size_t incomplete = 0, partial = 0, abridged = 0;
     EACH (file, g->run.unreadable)
         if (++incomplete <= MOST_NAMED_TRACES)
             gate_note_incomplete(g, format_string("%s is left out: %s", file->path, file->problem));
@@ -57,7 +60,13 @@ static void check_coverage(gate *g)
         else if (!reason && process->has_windows && ++partial <= MOST_NAMED_TRACES)
             PUSH(g->remarks,
                  format_string("%s covers only a chosen part of its run", process->path));
+        abridged += process->analysed_calls < process->calls;
     }
+    if (abridged)
+        PUSH(g->remarks,
+             format_string(
+                 "%s abridged, so gains are estimates; see --max-rows",
+                 count_phrase((int64_t)abridged, "long trace was", "long traces were").text));
     if (incomplete > MOST_NAMED_TRACES)
         gate_note_incomplete(
             g, format_string("%zu traces in all are incomplete or left out", incomplete));

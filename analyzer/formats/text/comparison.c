@@ -76,6 +76,8 @@ static void write_caveats(FILE *out, const char *name, const compared_run *side)
         text_line(out, "note: %s: without GPU times, many rules find nothing", name);
     if (side->fits_poorly)
         text_line(out, "note: %s: the model does not fit this run, so its gains are unsure", name);
+    if (side->is_abridged)
+        text_line(out, "note: %s: a long trace was abridged, so its gains are estimates", name);
     if (side->scope)
         text_paragraph(out, "note: ", "%s: only %s", name, side->scope);
     if (side->run->processes.count > 1)

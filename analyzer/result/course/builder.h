@@ -35,7 +35,8 @@ uint32_t activity_of_the_rest(course_builder *b, activity_kind kind);
 /* Fills in `alone`, `exposure` and `blocker` for the stops that are NCCL's kernels. */
 void exposure_measure(course_builder *b);
 
-/* The groups, and at most this many entries. The stops must be there. */
+/* The groups, and the last entries: this many, and one of each series that ended before them.
+ * The stops must be there. */
 void entries_describe(course *own, course_builder *b, size_t most);
 
 /* Fills in `on_gpu` and `on_host`, each with about `most` spans at most. */

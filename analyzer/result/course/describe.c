@@ -4,6 +4,7 @@
 
 #include "base/large_array.h"
 #include "result/ranking.h"
+#include "trace/abridgement.h"
 #include "trace/observations.h"
 #include "trace/steps.h"
 
@@ -47,7 +48,8 @@ static void choose_one_step(course_builder *b)
         end--;
     uint32_t first = end;
     for (size_t stops = 0; first > 1 && end - first < MOST_CALLS && stops < most_stops(t) &&
-                           !(t->calls.items[first - 1].flags & CALL_LEFT_OUT);
+                           !(t->calls.items[first - 1].flags & CALL_LEFT_OUT) &&
+                           !has_gap_between(t, first - 1, end - 1);
          first--)
         stops += collectives_between(t, first - 1, first);
     while (first < end && !t->calls.items[first].op_count)
@@ -61,10 +63,14 @@ static void choose_steps(course_builder *b)
     const trace *t = b->t;
     const uint32_t *begins = t->steps.items;
     /* The last step has no next, whose start would say when it ended. */
-    size_t end = step_count(t) - 1, first = end, stops = 0;
+    size_t end = step_count(t) - 1;
+    while (end > 1 && has_gap_between(t, begins[end - 1], begins[end]))
+        end--;
+    size_t first = end, stops = 0;
     uint32_t window = window_at(t, t->calls.items[begins[end]].start);
     while (first && (first == end ||
                      (stops < most_stops(t) && begins[end] - begins[first - 1] < MOST_CALLS &&
+                      !has_gap_between(t, begins[first - 1], begins[end]) &&
                       window_at(t, t->calls.items[begins[first - 1]].start) == window))) {
         first--;
         stops += MARKS_IN_A_STEP + collectives_between(t, begins[first], begins[first + 1]);

@@ -2,6 +2,7 @@
 #include "result/course/builder.h"
 
 #include "model/builder.h"
+#include "trace/abridgement.h"
 
 typedef VECTOR(course_entry) entry_list;
 
@@ -60,6 +61,61 @@ static void add_groups(course *own, const course_builder *b)
     KEEP_LIST(b->memory, own->groups, groups);
 }
 
+bool loses_count_of_collectives(const trace *t)
+{
+    if (!is_abridged(t) || t->collectives.count == 1)
+        return false;
+    EACH_ROW (row, t->collectives)
+        if (t->collectives.items[row].sequence < 0)
+            return true;
+    EACH_ROW (op, t->ops)
+        if (t->ops.items[op].graph_node && is_nccl_op(t, op))
+            return true;
+    return false;
+}
+
+static uint64_t series_of_entry(const course_builder *b, const course_entry *entry)
+{
+    uint64_t key = hash_mix(0, entry->group);
+    return entry->peer < 0 ? key
+                           : hash_text(hash_mix(key, (uint64_t)entry->peer),
+                                       b->activities.items[entry->activity].name);
+}
+
+/* Drops the entries before `first`. Another rank may still have them, and would take this one for
+ * absent if a whole series were gone. So the last of such a series stays, as one that was over by
+ * the time at which the rest begin. */
+static void drop_entries(entry_list *entries, const course_builder *b, size_t first, nanos time)
+{
+    map seen = {0};
+    size_t kept = first;
+    for (size_t at = entries->count; first && at-- > 0;) {
+        course_entry entry = entries->items[at];
+        uint64_t series = series_of_entry(b, &entry);
+        if (at < first && !map_get(&seen, series)) {
+            entry.entered = entry.left = time;
+            entry.stop = 0;
+            entries->items[--kept] = entry;
+        }
+        map_put(&seen, series, true);
+    }
+    map_free(&seen);
+    DROP_FIRST(*entries, kept);
+    if (kept)
+        entries->items = checked(realloc(entries->items, entries->count * sizeof *entries->items));
+}
+
+/* Of an abridged trace, only the end of the main loop is loaded in all ranks. */
+static void keep_last_entries(entry_list *entries, const course_builder *b, size_t most)
+{
+    const abridgement *a = &b->t->abridged;
+    nanos since = is_abridged(b->t) ? a->passages.items[a->loop_end].time.start : NO_TIME;
+    size_t first = entries->count > most ? entries->count - most : 0;
+    while (first < entries->count && entries->items[first].entered < since)
+        first++;
+    drop_entries(entries, b, first, first < entries->count ? entries->items[first].entered : since);
+}
+
 void entries_describe(course *own, course_builder *b, size_t most)
 {
     const trace *t = b->t;
@@ -67,6 +123,7 @@ void entries_describe(course *own, course_builder *b, size_t most)
     entry_list entries = {0};
     course_entry *asked = NEW_ARRAY(course_entry, t->collectives.count);
     map counts = {0};
+    bool has_lost_count = loses_count_of_collectives(t);
     EACH_ROW (row, t->collectives) {
         const collective *item = &t->collectives.items[row];
         const call *launch = &t->calls.items[item->call];
@@ -78,18 +135,18 @@ void entries_describe(course *own, course_builder *b, size_t most)
                                     .peer = item->peer,
                                     .bytes = item->bytes,
                                     .entered = item->time,
-                                    .left = NO_TIME};
-        if (item->communicator)
+                                    .left = passage_at(t, item->time) ? NO_TIME : item->time};
+        if (item->communicator && !(has_lost_count && item->sequence < 0))
             PUSH(entries, item->call && launch->op_count ? run_by(b, asked[row], launch->first_op)
                                                          : asked[row]);
     }
-    if (own->groups.count)
+    if (own->groups.count && !is_abridged(t))
         add_repeats(&entries, b, asked);
     SORT(entries, by_entry);
-    size_t dropped = entries.count > most ? entries.count - most : 0;
-    DROP_FIRST(entries, dropped);
-    if (dropped)
-        entries.items = checked(realloc(entries.items, entries.count * sizeof *entries.items));
+    keep_last_entries(&entries, b, most);
+    /* A replay with only some of the collectives would take the waits in the others for work. */
+    for (size_t at = 0; has_lost_count && at < entries.count; at++)
+        entries.items[at].stop = 0;
     KEEP_LIST(b->memory, own->entries, entries);
     free(asked);
     map_free(&counts);

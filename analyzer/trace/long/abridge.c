@@ -124,12 +124,15 @@ static char *keep_rows(const skim *s, const call_run_list *passages)
     EACH (run, *passages)
         problem = problem ? problem : keep_passage(s, *run);
     for (zoned_table table = 0; !problem && table < ZONED_COUNT; table++)
-        problem = table == ZONED_COLLECTIVES ? NULL : zones_keep(database, table);
+        problem = zones_keep(database, table);
+    EACH (id, s->last_collectives)
+        problem =
+            problem ? problem
+                    : run_sql(database, "INSERT OR IGNORE INTO temp.kept_collectives VALUES (%lld)",
+                              (long long)*id);
     EACH (id, s->lasting_calls)
         problem = problem ? problem : keep_call(database, *id, KEPT_AS_ORIGIN);
     problem = problem ? problem : keep_origins(database);
-    /* A collective in a graph belongs to the call that was captured. */
-    problem = problem ? problem : zones_keep(database, ZONED_COLLECTIVES);
     EACH_ROW (sort, s->sorts)
         problem =
             problem ? problem : keep_call(database, s->sorts.items[sort].first_id, KEPT_AS_SITE);

@@ -18,6 +18,7 @@ typedef struct {
     cutter cuts;
     pattern_finder *patterns;
     map lasting;                /* the keys of those calls */
+    map series;                 /* a place in last_collectives, from 1 */
     VECTOR(int64_t) op_samples; /* their calls, sorted */
     double ops_per_sample;
     size_t samples_passed;
@@ -303,6 +304,23 @@ static bool take_host_access(void *context, sqlite3_value **row)
     return true;
 }
 
+#define COLLECTIVE_COLUMNS "id, communicator, peer, function"
+
+static bool take_collective(void *context, sqlite3_value **row)
+{
+    skimmer *k = context;
+    uint64_t key = hash_mix(0, (uint64_t)sqlite3_value_int64(row[1]));
+    if (!is_null_value(row[2]))
+        key = hash_text(hash_mix(key, (uint64_t)sqlite3_value_int64(row[2])),
+                        (const char *)sqlite3_value_text(row[3]));
+    if (!map_get(&k->series, key)) {
+        PUSH(k->s->last_collectives, 0);
+        map_put(&k->series, key, k->s->last_collectives.count);
+    }
+    k->s->last_collectives.items[map_get(&k->series, key) - 1] = sqlite3_value_int64(row[0]);
+    return true;
+}
+
 static char *skim_calls(skimmer *k)
 {
     skim *s = k->s;
@@ -328,6 +346,8 @@ static char *skim_other_tables(skimmer *k)
             problem = zones_map(database, table, OPERATION_COLUMNS, take_operation, k);
         else if (table == ZONED_HOST_ACCESSES)
             problem = zones_map(database, table, HOST_ACCESS_COLUMNS, take_host_access, k);
+        else if (table == ZONED_COLLECTIVES)
+            problem = zones_map(database, table, COLLECTIVE_COLUMNS, take_collective, k);
         else
             problem = zones_map(database, table, NULL, NULL, NULL);
     }
@@ -362,6 +382,7 @@ char *skim_trace(skim *s, sqlite3 *database, uint64_t most_rows, const scope_req
     finish_stretches(s);
     patterns_end(k.patterns);
     map_free(&k.lasting);
+    map_free(&k.series);
     free(k.op_samples.items);
     return problem;
 }
@@ -373,6 +394,7 @@ void skim_free(skim *s)
     free(s->stretches.items);
     free(s->sorts.items);
     free(s->lasting_calls.items);
+    free(s->last_collectives.items);
     free(s->recorded_events.items);
     map_free(&s->api_kinds);
     map_free(&s->sort_of_key);

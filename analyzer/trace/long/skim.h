@@ -61,8 +61,9 @@ typedef struct {
     VECTOR(stretch) stretches;
     VECTOR(call_sort) sorts; /* the first is blank */
     map sort_of_key;
-    VECTOR(int64_t) lasting_calls;   /* those that can order any later work */
-    VECTOR(uint8_t) recorded_events; /* a bit for each id */
+    VECTOR(int64_t) lasting_calls;    /* those that can order any later work */
+    VECTOR(int64_t) last_collectives; /* of each series that is numbered by itself */
+    VECTOR(uint8_t) recorded_events;  /* a bit for each id */
     uint64_t calls, kernels, copies;
 } skim;
 
