@@ -143,9 +143,15 @@ static void add_length_caveat(string_list *caveats, const process_result *proces
 {
     if (process->analysed_calls < process->calls)
         PUSH(*caveats,
-             format_string("Of this long trace's %" PRId64 " calls, %" PRId64 " were analyzed in "
-                           "full. They stand for the rest, so times and gains are estimates.",
-                           process->calls, process->analysed_calls));
+             format_string(
+                 "Of this long trace's %" PRId64 " calls, %" PRId64 " were analyzed in "
+                 "full. They stand for the rest, so times, gains and counts are estimates.",
+                 process->calls, process->analysed_calls));
+    if (t->abridged.unlike_calls)
+        PUSH(*caveats, format_string("None of them is like %" PRIu64
+                                     " of the rest, which were only searched for errors. So "
+                                     "warnings may be missing; raise --max-rows to see them.",
+                                     t->abridged.unlike_calls));
     if (loses_count_of_collectives(t))
         PUSH(*caveats,
              copy_string("Its collectives are not matched with other ranks', because they run in a "

@@ -206,6 +206,7 @@ typedef struct {
     VECTOR(passage) passages;
     size_t loop_end;                 /* the passage in which the main loop ends */
     uint64_t calls, kernels, copies; /* of the whole run */
+    uint64_t unlike_calls;           /* that are judged, and for which no loaded call stands */
     size_t matching_ranges;
     size_t unkept_faults; /* that were found in stretches for which there was no room */
 } abridgement;

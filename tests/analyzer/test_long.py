@@ -67,6 +67,7 @@ class Recordings(LongCase):
         self.assertEqual(report["traces"][0]["steps"]["count"], STEPS + 5)
         self.assertIn("were analyzed in full", self.text(path, *ROWS))
         self.assertNotIn("were analyzed in full", self.text(path))
+        self.assertNotIn("may be missing", " ".join(report["traces"][0]["caveats"]))
 
     def test_repeated_examples(self):
         for name in ("alloc-churn", "default-stream", "event-pipeline", "host-bound", "pool-trim",
@@ -93,9 +94,11 @@ class Recordings(LongCase):
         self.assertEqual(list(self.scratch.iterdir()), [path])
 
     def test_one_missing_record(self):
-        path = alter(self.training(), "DELETE FROM operation_log WHERE id = "
-                     "(SELECT min(id) FROM kernels WHERE call > 30000)")
-        self.assertEqual(self.abridged(path)["traces"][0]["dropped_records"], 1)
+        for view in "kernels", "copies":
+            with self.subTest(view):
+                path = alter(self.training(), "DELETE FROM operation_log WHERE id = "
+                             f"(SELECT min(id) FROM {view} WHERE call > 30000)")
+                self.assertEqual(self.abridged(path)["traces"][0]["dropped_records"], 1)
 
     def test_parts_of_the_run(self):
         path = self.training()
@@ -220,6 +223,7 @@ class Programs(LongCase):
                                    waits=lambda lap: lap != 1000 or not late_race)
                 self.assertEqual(errors(report), ["unordered-access"] * late_race)
                 self.assertLess(report["traces"][0]["analysed_calls"], int(FEW_ROWS[1]))
+                self.assertIn("warnings may be missing", " ".join(report["traces"][0]["caveats"]))
                 (self.scratch / "loop.db").unlink()
 
     def test_a_thread_that_hangs_in_the_middle(self):

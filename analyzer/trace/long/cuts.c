@@ -83,7 +83,8 @@ static void cut(cutter *c, size_t end)
         made.vocabulary += c->counts.items[each->sort]++ ? 0 : hash_mix(0, each->sort);
         made.profile[IN_CALLS][each->sort % PROFILE_SUMS] += each->duration;
         made.profile[IN_PAUSES][each->sort % PROFILE_SUMS] += each->pause;
-        made.untimed_launches += c->s->sorts.items[each->sort].launches;
+        made.untimed[OF_LAUNCHES] += c->s->sorts.items[each->sort].launches;
+        made.untimed[OF_COPIES] += c->s->sorts.items[each->sort].copies;
         made.is_novel |= each->is_novel;
         made.is_judged |= each->is_judged;
     }

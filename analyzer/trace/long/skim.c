@@ -172,7 +172,9 @@ static uint32_t count_sort(skim *s, const skimmed_call *c)
         map_put(&s->sort_of_key, c->key, sort);
         PUSH(s->sorts, (call_sort){.first_id = c->id,
                                    .works = c->took_effect && kind_has(c->kind, KIND_WORKS),
-                                   .launches = c->took_effect && c->kind == CALL_LAUNCH});
+                                   .launches = c->took_effect && c->kind == CALL_LAUNCH,
+                                   .copies = c->took_effect && kind_has(c->kind, KIND_COPIES),
+                                   .is_judged = c->is_judged});
     }
     s->sorts.items[sort].count++;
     return (uint32_t)sort;
@@ -284,7 +286,8 @@ static bool take_operation(void *context, sqlite3_value **row)
     uint64_t shape = (uint64_t)sqlite3_value_int64(row[4]) + (uint64_t)kind;
     in->profile[ON_GPU][shape % PROFILE_SUMS] += (float)(end - start);
     in->time.end = id ? MAX(in->time.end, start) : in->time.end;
-    in->untimed_launches -= id && kind == OP_KERNEL && is_null_value(row[5]);
+    if (id && is_null_value(row[5]) && (kind == OP_KERNEL || is_copy(kind)))
+        in->untimed[kind == OP_KERNEL ? OF_LAUNCHES : OF_COPIES]--;
     in->work_end = MAX(in->work_end, end);
     return spend(k, end - start);
 }
@@ -356,15 +359,17 @@ static char *skim_other_tables(skimmer *k)
 
 static void finish_stretches(skim *s)
 {
-    bool any_untimed = false;
+    bool any_untimed[WORK_CLASSES] = {false};
     EACH (each, s->stretches) {
         if (each > s->stretches.items)
             each->time = (time_span){each[-1].time.end, MAX(each[-1].time.end, each->time.end)};
         /* A trace that lacks a single record must not pass for complete. */
-        bool untimed = each->untimed_launches > 0;
-        each->vocabulary += untimed;
-        each->is_novel |= untimed && !any_untimed;
-        any_untimed |= untimed;
+        for (work_class work = 0; work < WORK_CLASSES; work++) {
+            bool untimed = each->untimed[work] > 0;
+            each->vocabulary += (uint64_t)untimed << work;
+            each->is_novel |= untimed && !any_untimed[work];
+            any_untimed[work] |= untimed;
+        }
     }
 }
 

@@ -12,6 +12,9 @@
 enum { PROFILE_SUMS = 32 };
 typedef enum { IN_CALLS, IN_PAUSES, ON_GPU, PROFILE_PARTS } profile_part;
 
+/* Some copies rightly have no record, so they are counted apart from launches. */
+typedef enum { OF_LAUNCHES, OF_COPIES, WORK_CLASSES } work_class;
+
 /* The calls with these ids. Their rows are those and their operations. */
 typedef struct {
     int64_t first, last;
@@ -22,14 +25,14 @@ typedef struct {
     call_run all;
     call_run opening, closing; /* its first and last steps, which are context for its neighbours */
     uint64_t calls;
-    int64_t untimed_launches; /* whose kernels have no record or no times */
-    time_span time;           /* it ends when the last of its own and all earlier work has begun */
-    nanos last_call;          /* when that began */
-    nanos work_end;           /* of its operations */
-    uint64_t vocabulary;      /* a hash of the set of its calls' sorts */
-    uint32_t marker;          /* the sort of call after which it was cut; or 0 */
-    bool is_novel;            /* something happens in it for the first time */
-    bool is_judged;           /* a call of it is */
+    int64_t untimed[WORK_CLASSES]; /* calls whose work has no record or no times */
+    time_span time;      /* it ends when the last of its own and all earlier work has begun */
+    nanos last_call;     /* when that began */
+    nanos work_end;      /* of its operations */
+    uint64_t vocabulary; /* a hash of the set of its calls' sorts */
+    uint32_t marker;     /* the sort of call after which it was cut; or 0 */
+    bool is_novel;       /* something happens in it for the first time */
+    bool is_judged;      /* a call of it is */
     float profile[PROFILE_PARTS][PROFILE_SUMS];
 } stretch;
 
@@ -37,7 +40,7 @@ typedef struct {
 typedef struct {
     int64_t first_id;
     uint64_t count;
-    bool works, launches;
+    bool works, launches, copies, is_judged;
 } call_sort;
 
 typedef struct {

@@ -138,6 +138,9 @@ static void deal_out(const weigher *w, const float *others)
         weights[index] +=
             (uint32_t)(round(missing * (tally->share_passed / tally->share)) - before);
     }
+    EACH_ROW (sort, w->s->sorts)
+        if (!tallies[sort].loaded && w->s->sorts.items[sort].is_judged)
+            w->t->abridged.unlike_calls += w->s->sorts.items[sort].count;
     free(tallies);
 }
 
