@@ -4,8 +4,6 @@
 #include "commands/options/report_flags.h"
 #include "trace/import/recognise.h"
 
-#include <unistd.h>
-
 static const char *output_path;
 
 static const option_row own_options[] = {
@@ -19,14 +17,6 @@ static const option_row own_options[] = {
     {0},
 };
 
-static bool write_report(const char *report, report_format format)
-{
-    if (output_path || !isatty(STDOUT_FILENO))
-        return write_output(output_path, report);
-    report_print(stdout, report, format);
-    return true;
-}
-
 static int execute(char **traces, size_t count)
 {
     if (!count) {
@@ -38,7 +28,7 @@ static int execute(char **traces, size_t count)
     report_format_from_name(output_path);
     const report_options *options = chosen_report_options();
     char *report = report_render(traces, count, options);
-    bool written = report && write_report(report, options->format);
+    bool written = report && report_write(output_path, report, options->format);
     free(report);
     return written ? STATUS_DONE : STATUS_BAD_INPUT;
 }

@@ -6,6 +6,7 @@
 #include "commands/trying/experiment.h"
 #include "common/text.h"
 #include "cuwhy/settings.h"
+#include "formats/html/measured.h"
 #include "formats/text/trials.h"
 #include "formats/trials_json.h"
 
@@ -15,18 +16,9 @@
 /* Three runs are the fewest that show a spread worth the name. */
 enum { DEFAULT_RUNS = 3, MOST_RUNS = 10000 };
 
-static const char *output_path, *save_path, *format;
+static const char *output_path, *save_path;
 static nanos budget = MILLISECONDS(120000);
 static int64_t least_runs = DEFAULT_RUNS;
-
-static bool take_format(const option_row *row, const char *value)
-{
-    format = value;
-    bool known = !strcmp(value, "json") || !strcmp(value, "text");
-    if (!known)
-        complain("unknown format %s; choose from %s", value, row->argument);
-    return known;
-}
 
 static bool take_budget(const option_row *row, const char *value)
 {
@@ -54,9 +46,12 @@ static const option_row own_options[] = {
      .take = option_take_text,
      .target = &output_path},
     {.name = "format",
-     .argument = "text|json",
-     .help = "the result's form (default: text, or json for a\nFILE that ends in .json)",
-     .take = take_format},
+     .argument = "text|json|html",
+     .help = "the result's form (default: text, unless FILE ends\nin .json or .html)",
+     .take = option_take_report_flag},
+    {.name = "all",
+     .help = "give every finding a card on the page",
+     .take = option_take_report_flag},
     {.name = "save",
      .argument = "FILE",
      .help = "keep the proven fixes there, for 'cuwhy run --apply'",
@@ -121,12 +116,15 @@ static bool is_usable(char **program, size_t count)
     return false;
 }
 
-static bool write_result(const trials_result *tried)
+static bool write_result(const experiment *e, const trials_result *tried)
 {
-    const char *suffix = output_path ? strrchr(output_path, '.') : NULL;
-    bool as_json = format ? !strcmp(format, "json") : suffix && !strcmp(suffix, ".json");
+    bool as_json = e->output->format == FORMAT_JSON;
     text_buffer buffer;
-    (as_json ? json_write_trials : text_write_trials)(text_buffer_open(&buffer), tried);
+    FILE *out = text_buffer_open(&buffer);
+    if (e->page)
+        html_write_trials(out, e->page, tried);
+    else
+        (as_json ? json_write_trials : text_write_trials)(out, tried);
     char *text = text_buffer_close(&buffer);
     bool written = write_output(output_path, text);
     free(text);
@@ -141,7 +139,7 @@ static bool write_result(const trials_result *tried)
 static bool report(const experiment *e)
 {
     trials_result tried = judge_experiment(e);
-    bool written = write_result(&tried);
+    bool written = write_result(e, &tried);
     if (save_path && (e->runner.interrupted_by || e->has_failed))
         complain("the runs were cut short, so %s is not written", save_path);
     else if (save_path)
@@ -168,13 +166,17 @@ static void experiment_free(experiment *e)
 
     run_fixes_free(&e->fixes);
     run_result_free(&e->run);
+    if (e->page)
+        html_page_free(e->page);
 }
 
 static int execute(char **program, size_t count)
 {
     if (!is_usable(program, count))
         return STATUS_BAD_INPUT;
-    experiment e = {.options = &chosen_report_options()->analysis,
+    report_format_from_name(output_path);
+    experiment e = {.output = chosen_report_options(),
+                    .options = &chosen_report_options()->analysis,
                     .least_runs = least_runs,
                     .deadline = monotonic_time() + budget,
                     .began = time(NULL)};
@@ -198,6 +200,7 @@ const command try_command = {
                    "fix, and in both orders of each race. Reports the measured gains, and whether\n"
                    "the results stayed the same. The command's own output is not shown.\n",
     .examples = "  cuwhy try ./app --size 4096\n"
+                "  cuwhy try -o trials.html ./app\n"
                 "  cuwhy try --budget 10m --save train.fixes -- python train.py --steps 50\n",
     .options = {own_options, watch_flags, window_flags, border_flags},
     .runs_a_program = true,

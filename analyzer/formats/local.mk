@@ -2,13 +2,19 @@ analyzer_libanalyzer_a_SOURCES += \
 	analyzer/formats/comparison_verdict.c \
 	analyzer/formats/figure.c analyzer/formats/figure.h \
 	analyzer/formats/html/chain.c \
+	analyzer/formats/html/comparison.c \
 	analyzer/formats/html/detail.c \
 	analyzer/formats/html/embed.c analyzer/formats/html/embed.h \
+	analyzer/formats/html/job.c analyzer/formats/html/job.h \
+	analyzer/formats/html/job_rows.c analyzer/formats/html/job_steps.c \
+	analyzer/formats/html/job_view.c \
+	analyzer/formats/html/measured.c analyzer/formats/html/measured.h \
 	analyzer/formats/html/page.c analyzer/formats/html/page.h \
 	analyzer/formats/html/pauses.c \
 	analyzer/formats/html/scene.c analyzer/formats/html/scene.h \
 	analyzer/formats/html/spread.c \
 	analyzer/formats/html/stack.c analyzer/formats/html/stack.h \
+	analyzer/formats/html/trials.c \
 	analyzer/formats/html/view.c \
 	analyzer/formats/json.c analyzer/formats/json.h \
 	analyzer/formats/json_values.c analyzer/formats/json_values.h \
@@ -27,6 +33,7 @@ analyzer_libanalyzer_a_SOURCES += \
 	analyzer/formats/text/streams.c analyzer/formats/text/streams.h \
 	analyzer/formats/text/trials.c analyzer/formats/text/trials.h \
 	analyzer/formats/trials_json.c analyzer/formats/trials_json.h \
+	analyzer/formats/trials_verdict.c analyzer/formats/trials_verdict.h \
 	analyzer/formats/verdict.c analyzer/formats/verdict.h \
 	analyzer/formats/wording.c analyzer/formats/wording.h
 
@@ -45,8 +52,14 @@ html_scripts = \
 	$(srcdir)/analyzer/formats/html/overview.js \
 	$(srcdir)/analyzer/formats/html/code.js \
 	$(srcdir)/analyzer/formats/html/findings.js \
+	$(srcdir)/analyzer/formats/html/chart.js \
+	$(srcdir)/analyzer/formats/html/ranks.js \
+	$(srcdir)/analyzer/formats/html/job.js \
+	$(srcdir)/analyzer/formats/html/runs.js \
+	$(srcdir)/analyzer/formats/html/sections.js \
 	$(srcdir)/analyzer/formats/html/main.js
-html_parts = $(srcdir)/analyzer/formats/html/page.html $(srcdir)/analyzer/formats/html/page.css $(html_scripts)
+html_parts = $(srcdir)/analyzer/formats/html/page.html $(srcdir)/analyzer/formats/html/page.css \
+	$(srcdir)/analyzer/formats/html/sections.css $(html_scripts)
 
 EXTRA_DIST += $(html_parts) analyzer/formats/html/.eslintrc.json analyzer/formats/html/tsconfig.json docs/report.png
 BUILT_SOURCES += html_page.inc
@@ -54,4 +67,5 @@ CLEANFILES += html_page.inc
 $(analyzer_libanalyzer_a_OBJECTS): | html_page.inc
 html_page.inc: $(html_parts)
 	$(AM_V_GEN)cat $(html_scripts) | sed -e '\|^/\* style \*/$$|r $(srcdir)/analyzer/formats/html/page.css' \
+		-e '\|^/\* style \*/$$|r $(srcdir)/analyzer/formats/html/sections.css' \
 		-e '\|^/\* script \*/$$|r /dev/stdin' $(srcdir)/analyzer/formats/html/page.html | $(TEXT_TO_C) >$@

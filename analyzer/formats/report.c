@@ -1,15 +1,18 @@
 #include "formats/report.h"
 
 #include "base/colour.h"
+#include "base/output_file.h"
 #include "base/text_buffer.h"
 #include "formats/html/page.h"
 #include "formats/json.h"
 #include "formats/text/report.h"
 
+#include <unistd.h>
+
 static char *render_sources(const source_list *sources, const report_options *options)
 {
     bool is_page = options->format == FORMAT_HTML;
-    html_page *page = is_page ? html_page_new(sources->count, options->all) : NULL;
+    html_page *page = is_page ? html_page_new(sources->count, 1, options->all) : NULL;
     result_request request = {.options = &options->analysis,
                               .with_streams = !is_page,
                               .with_pictures = options->format == FORMAT_TEXT,
@@ -48,4 +51,12 @@ void report_print(FILE *to, const char *report, report_format format)
         colour_print(to, report);
     else
         fputs(report, to);
+}
+
+bool report_write(const char *path, const char *report, report_format format)
+{
+    if (path || !isatty(STDOUT_FILENO))
+        return write_output(path, report);
+    report_print(stdout, report, format);
+    return true;
 }

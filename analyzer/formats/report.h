@@ -21,5 +21,7 @@ char *report_render(char *const *paths, size_t count, const report_options *opti
 
 /* Prints it, in colour if it is text and `to` is a terminal. */
 void report_print(FILE *to, const char *report, report_format format);
+/* The same to standard output, or to the file at `path`. It complains before it returns false. */
+bool report_write(const char *path, const char *report, report_format format);
 
 #endif

@@ -91,7 +91,8 @@ class Gains(TryTest):
         touch = "lines = ['touch\\t5\\t1\\tp/lib/python3/x.py\\t1\\tp/a/\\x1bb.py\\t95']"
         traces = ["host-wait-broken", "launch-bound-broken", "default-stream-broken"]
         text = self.cuwhy("try", "--budget", "0", *self.command(touch, traces)).stdout
-        self.assertRegex(text, r"\APlain: 100 ms \(3 runs, ±\d\)\.\n"
+        self.assertRegex(text, r"\AMeasured: 100 ms plain; 60 ms with .*, and the same results\.\n"
+                               r"\nPlain: 100 ms \(3 runs, ±\d\)\.\n"
                                r" +predicted +measured +results\n")
         self.assertRegex(text, r"host-wait +host-wait.cu:\d+ +cudaDeviceSynchronize +\d+ ms +"
                                r"40 ±\d ms +same +the host needs the data at \\x1bb.py:95")
@@ -275,7 +276,7 @@ class Manners(TryTest):
 
     def test_mistakes_cost_no_run(self):
         for options, reason in [(["--budget", "soon"], "not a time"), (["--runs", "0"], "from 1"),
-                                (["--format", "html"], "unknown format"),
+                                (["--format", "pdf"], "unknown format"),
                                 (["--save", "absent/f"], "cannot write"),
                                 (["-o", "f", "--save", "f"], "of its own"),
                                 (["-o", "f", "--save", "./f"], "of its own")]:

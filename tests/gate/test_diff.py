@@ -60,7 +60,7 @@ class Diff(GateTest):
         trace = fixture("host-wait-fixed")
         self.assert_refused(self.cuwhy("diff", trace), "needs two")
         self.assert_refused(self.cuwhy("diff", trace, "absent.db"), "absent.db")
-        self.assert_refused(self.cuwhy("diff", trace, trace, "--format", "html"), "unknown format")
+        self.assert_refused(self.cuwhy("diff", trace, trace, "--format", "pdf"), "unknown format")
 
 
 class Steps(GateTest):

@@ -6,6 +6,8 @@
 
 #include "commands/trying/estimate.h"
 #include "commands/trying/sameness.h"
+#include "formats/html/page.h"
+#include "formats/report.h"
 #include "result/fixes/run_fixes.h"
 #include "result/trials.h"
 
@@ -29,6 +31,7 @@ typedef struct {
 typedef struct {
     runner runner;
     const analysis_options *options;
+    const report_options *output;
     int64_t least_runs;
     nanos deadline; /* of the budget */
     time_t began;   /* by the wall clock */
@@ -36,6 +39,7 @@ typedef struct {
     run_end traced;
     run_result run;
     run_fixes fixes;
+    html_page *page; /* if one is to be written */
 
     int64_t round; /* of the timed runs */
     outcome_list plain;

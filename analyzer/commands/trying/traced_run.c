@@ -72,8 +72,12 @@ static void pass_on_errors(const runner *r, bool has_failed)
 static void analyse(void *shared)
 {
     analysis_job *job = shared;
-    job->analysed =
-        analyse_run_with_fixes(&job->e->run, &job->e->fixes, &job->sources, job->e->options);
+    experiment *e = job->e;
+    if (e->output->format == FORMAT_HTML)
+        e->page = html_page_new(job->sources.count, 1, e->output->all);
+    result_request request = {
+        .options = e->options, .visit = e->page ? html_page_add_process : NULL, .context = e->page};
+    job->analysed = analyse_run_with_fixes(&e->run, &e->fixes, &job->sources, &request);
 }
 
 static bool run_traced(experiment *e)

@@ -43,7 +43,8 @@ function findingCard(report, names, finding) {
     element('b', '', ...headline(finding)),
     element('code', '', siteText(finding.sites[0]) + (finding._stream ? `, ${finding._stream}` : '')),
     ...viaLine(finding.sites[0], true),
-    ...(hasPlace ? [element('span', 'quiet where', `in ${whereText(report, names, finding)}`)] : []));
+    ...(hasPlace ? [element('span', 'quiet where', `in ${whereText(report, names, finding)}`)] : []),
+    ...measuredLine(finding));
 }
 
 /** @param {CuwhyReport} report */

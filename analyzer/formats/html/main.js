@@ -32,6 +32,7 @@ class Page {
     }
     this.picker.hidden = this.names.length < 2;
     this.picker.append(...this.names.map(name => new Option(name)));
+    this.sections = new Sections(this);
     this.listen();
     address.follow(() => this.restore());
   }
@@ -119,7 +120,9 @@ class Page {
     byId('detail').style.setProperty('--marked', `var(--${color})`);
     const source = finding && finding.processes > 1 ? this.names[finding._process] : '';
     byId('detail').replaceChildren(...(finding ? findingPanel(report, finding, source) : []));
-    timeline.present(scene, new Marking(scene ? scene.bars : [], this.findMarks(), color), this.hasGaps);
+    const marks = marksOf(scene, report.traces[process], finding);
+    timeline.present(scene, new Marking(scene ? scene.bars : [], marks, color), this.hasGaps);
+    this.sections.follow(finding);
     this.describeTimeline();
     this.goToStart();
   }
@@ -138,16 +141,6 @@ class Page {
     document.title = `${program}: cuwhy report`;
     byId('subject').textContent = `${program} · ${counted(process.calls, 'call')} · ${process.path}`;
     byId('footing').replaceChildren(...footingPanel(process));
-  }
-
-  /** @returns {Marks} */
-  findMarks() {
-    const {scene, finding} = this;
-    if (!scene || !finding) return NO_MARKS;
-    if (finding._of_job) return marksBySite(scene, finding);
-    const newIds = this.report.traces[this.process]._new_ids;
-    const own = Object.entries(scene.packed.marks).find(([id]) => (newIds[id] || id) === finding.id);
-    return own ? own[1] : NO_MARKS;
   }
 
   describeTimeline() {

@@ -54,3 +54,16 @@ class Marking {
     return link ? link[1] : 0;
   }
 }
+
+/**
+ * @param {?Scene} scene
+ * @param {Process} process
+ * @param {Finding | undefined} finding
+ * @returns {Marks}
+ */
+function marksOf(scene, process, finding) {
+  if (!scene || !finding) return NO_MARKS;
+  if (finding._of_job) return marksBySite(scene, finding);
+  const own = Object.entries(scene.packed.marks).find(([id]) => (process._new_ids[id] || id) === finding.id);
+  return own ? own[1] : NO_MARKS;
+}

@@ -27,16 +27,14 @@ function partsOf({steps, _per_step: perStep, gpu_work_ns: work, wait_ns: waits, 
     {name: 'waits and latency', site: null, ns: waits}, {name: 'host work', site: null, ns: host}];
 }
 
+const coloredParts = (/** @type {Process} */ process) => partsOf(process)
+  .map((part, i) => ({...part, color: PART_COLORS.get(part.name) || (i % 2 ? 'blocked' : 'host')}));
+
 /**
- * @param {Process} process
- * @param {string} whose
+ * @param {{name: string, ns: number, color: string}[]} parts
+ * @param {number} whole the time of a bar at its full width
  */
-function partsPanel(process, whose) {
-  if (!process.span_ns) return [];
-  const whole = process.steps && process._per_step ? process.steps.mean_ns : process.span_ns;
-  const parts = partsOf(process)
-    .map((part, i) => ({...part, color: PART_COLORS.get(part.name) || (i % 2 ? 'blocked' : 'host')}))
-    .filter(part => percent(part.ns, whole) !== '0%');
+function sharesBar(parts, whole) {
   const bar = element('div', 'shares', ...parts.map(({name, ns, color}) => {
     const share = swatch(color);
     share.style.flex = `${ns} 0 0`;
@@ -45,6 +43,18 @@ function partsPanel(process, whose) {
     return share;
   }));
   bar.setAttribute('aria-hidden', 'true');
+  return bar;
+}
+
+/**
+ * @param {Process} process
+ * @param {string} whose
+ */
+function partsPanel(process, whose) {
+  if (!process.span_ns) return [];
+  const whole = process.steps && process._per_step ? process.steps.mean_ns : process.span_ns;
+  const parts = coloredParts(process).filter(part => percent(part.ns, whole) !== '0%');
+  const bar = sharesBar(parts, whole);
   const legend = element('div', 'legend quiet', ...parts.map(({name, site, ns, color}) =>
     element('span', '', swatch(color), element('b', '', duration(ns)),
       ` (${percent(ns, whole)}) ${name}${site ? `, before ${siteText(site)}` : ''}`)));
@@ -97,7 +107,8 @@ function verdictPanel(report, process, name, hasTimeline) {
   if (folded.length) {
     caveats.push(element('details', '', element('summary', 'quiet', `${folded.length} more caveats`), ...folded));
   }
-  return [...title, ...partsPanel(process, name && `In ${name}: `), ...caveats];
+  // A comparison shows the parts of both runs together.
+  return [...title, ...(process._run ? [] : partsPanel(process, name && `In ${name}: `)), ...caveats];
 }
 
 /**

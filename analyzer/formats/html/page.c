@@ -3,6 +3,7 @@
 #include "formats/html/page.h"
 
 #include "formats/html/embed.h"
+#include "formats/html/job.h"
 #include "formats/html/scene.h"
 #include "formats/html/stack.h"
 #include "formats/json.h"
@@ -14,9 +15,9 @@
 
 #include <string.h>
 
-/* What the timelines of all processes, and the findings, may take. With its script, a page then
- * stays under 10 MB, which can be sent by mail. */
-enum { SCENE_BYTES = 7500000, FINDING_BYTES = 1500000 };
+/* What the timelines of all processes, the findings and the jobs may take. With its script, a page
+ * then stays under 10 MB, which can be sent by mail. */
+enum { SCENE_BYTES = 6500000, FINDING_BYTES = 1200000, JOB_BYTES = 800000 };
 /* Nobody reads longer lists in a page, and the JSON report has them whole. */
 enum { MOST_FINDINGS = 200, MOST_PROCESSES = 256, MOST_FAILURES = 5 };
 /* Each finding that a timeline features takes detail from the others. */
@@ -40,14 +41,15 @@ typedef struct {
 struct html_page {
     page_process *processes;
     size_t count;
+    size_t runs; /* that share the page and its bytes */
     bool all;
 };
 
-html_page *html_page_new(size_t processes, bool all)
+html_page *html_page_new(size_t processes, size_t runs, bool all)
 {
     json_object_seed(0); /* else the threads that add processes would race to do it */
     html_page *page = NEW_ARRAY(html_page, 1);
-    *page = (html_page){NEW_ARRAY(page_process, processes), processes, all};
+    *page = (html_page){NEW_ARRAY(page_process, processes), processes, runs, all};
     return page;
 }
 
@@ -105,9 +107,10 @@ void html_page_add_process(void *context, const live_process *live)
     index_list featured = ranking_select(findings, page->all, ranking_by_importance);
     featured.count = MIN(featured.count, MOST_FEATURED);
     page_process *added = &page->processes[live->index];
-    *added = (page_process){.scene = scene_to_text(live, featured, SCENE_BYTES / page->count),
-                            .sides = NEW_ARRAY(json_t *, findings.count),
-                            .findings = findings.count};
+    *added = (page_process){
+        .scene = scene_to_text(live, featured, SCENE_BYTES / page->runs / page->count),
+        .sides = NEW_ARRAY(json_t *, findings.count),
+        .findings = findings.count};
     EACH (index, featured)
         added->sides[*index] = gather_sides(live, &findings.items[*index]);
     free(featured.items);
@@ -211,7 +214,7 @@ static void put_findings(json_t *data, const html_page *page, const run_result *
             hidden += f->severity == SEVERITY_NOTE;
         } else if (!page->all && f->crowded_out) {
             crowded_out++;
-        } else if (json_array_size(listed) == MOST_FINDINGS || bytes > FINDING_BYTES) {
+        } else if (json_array_size(listed) == MOST_FINDINGS || bytes > FINDING_BYTES / page->runs) {
             omitted++;
         } else {
             json_t *object = page_finding(page, run, f);
@@ -272,31 +275,41 @@ static json_t *page_verdict(const run_result *run)
     return object;
 }
 
-static void write_data(FILE *out, const html_page *page, const run_result *run)
+void html_page_begin(FILE *out)
+{
+    fwrite(page_text, 1, (size_t)(strstr(page_text, data_mark) - page_text), out);
+}
+
+json_t *html_page_add_run(FILE *out, const html_page *page, const run_result *run, size_t first)
 {
     json_t *data = json_object();
     json_t *traces = json_put_array(data, "traces");
     for (size_t i = 0; i < MIN(run->processes.count, MOST_PROCESSES); i++) {
         const char *drawn = gathered_for(page, run, i)->scene;
         if (drawn)
-            fprintf(out, "<script type=\"application/json\" id=\"scene-%zu\">%s</script>\n", i,
-                    drawn);
+            fprintf(out, "<script type=\"application/json\" id=\"scene-%zu\">%s</script>\n",
+                    first + i, drawn);
         json_array_append_new(traces, page_trace(page, run, i));
     }
     json_put_number(data, "processes", (int64_t)run->processes.count);
     json_put(data, "unreadable", json_of_unreadable(run));
     json_put(data, "verdict", page_verdict(run));
     put_findings(data, page, run);
+    json_put(data, "jobs", json_of_page_jobs(run, JOB_BYTES / page->runs));
+    return data;
+}
+
+void html_page_end(FILE *out, json_t *data)
+{
     char *text = embeddable_json(data);
     fprintf(out, "<script type=\"application/json\" id=\"report\">%s</script>", text);
     free(text);
     json_decref(data);
+    fputs(strstr(page_text, data_mark) + strlen(data_mark), out);
 }
 
 void html_page_write(FILE *out, const html_page *page, const run_result *run)
 {
-    const char *mark = strstr(page_text, data_mark);
-    fwrite(page_text, 1, (size_t)(mark - page_text), out);
-    write_data(out, page, run);
-    fputs(mark + strlen(data_mark), out);
+    html_page_begin(out);
+    html_page_end(out, html_page_add_run(out, page, run, 0));
 }

@@ -3,6 +3,15 @@
 const GUTTER = 132, AXIS = 22, BAND = 22, BADGE = 7, POINTER = 7;
 const FONT = '11px system-ui, sans-serif';
 
+/**
+ * The shortest round time that is at least as long.
+ * @param {number} least
+ */
+function roundStep(least) {
+  const power = 10 ** Math.floor(Math.log10(least));
+  return power * ([1, 2, 5].find(factor => factor * power >= least) || 10);
+}
+
 class Painter {
   /** @param {Lane} lane */
   constructor(lane) {
@@ -67,8 +76,7 @@ class Painter {
   ticks() {
     const {from, to, width} = this.timeline;
     const least = Math.max(1, (to - from) * 110 / Math.max(1, width - GUTTER));
-    const power = 10 ** Math.floor(Math.log10(least));
-    const step = power * ([1, 2, 5].find(factor => factor * power >= least) || 10);
+    const step = roundStep(least);
     const times = [];
     for (let time = Math.ceil(from / step) * step; time < to; time += step) times.push(time);
     return {step, times};

@@ -11,7 +11,8 @@
  *   needs: string[], message: string, fix: string, sites: Site[], processes: number,
  *   blocked_by: Site[], _headline: string, _amount: ?string, _one_off: string,
  *   _about_results: boolean, _of_job: boolean, _can_predict: boolean, _place: string,
- *   _process: number, _in: number[], _ranks: ?string, _sides: Side[], _stream?: string}} Finding
+ *   _process: number, _in: number[], _ranks: ?string, _sides: Side[], _stream?: string,
+ *   _measured?: Cell}} Finding
  * @typedef {{name: ?string, device: ?number, busy_ns: number, overlapped_ns: number}} Device
  * @typedef {{path: string, program: ?string, pid: ?number, rank: ?number, scope: ?string,
  *   calls: number, analysed_calls: number, span_ns: ?number, unexplained_ns: ?number,
@@ -19,11 +20,12 @@
  *   steps: ?Steps, _steps: ?string, _per_step: boolean, _poor_fit: string, _kernel_ns: number,
  *   top_kernels: {name: string, site: ?Site, count: number, total_ns: number}[],
  *   caveats: string[], devices: Device[], _new_ids: Record<string, string>, _from_summary: boolean,
- *   _in_job: boolean, _failures: number,
+ *   _in_job: boolean, _run?: string, _failures: number,
  *   failed_calls: {api: string, result: number, name: ?string, count: number, site: Site}[]}} Process
  * @typedef {{kind: string, sentence: string, speed: string, process: number}} Verdict
  * @typedef {{verdict: Verdict, traces: Process[], processes: number, findings: Finding[], hidden: number,
- *   crowded_out: number, omitted: number, unreadable: {path: string, problem: string}[]}} CuwhyReport
+ *   crowded_out: number, omitted: number, unreadable: {path: string, problem: string}[],
+ *   jobs: Job[], measured?: Measured}} CuwhyReport
  */
 
 /** @param {Site} site */
@@ -54,8 +56,13 @@ const goByRanks = (/** @type {Process[]} */ traces) =>
 /**
  * Their ranks, or else as much of the ends of their paths as tells them apart.
  * @param {Process[]} traces
+ * @returns {string[]}
  */
 function processNames(traces) {
+  const runs = ['before', 'after'].map(run => traces.filter(trace => trace._run === run));
+  if (runs.every(own => own.length)) {
+    return runs.flatMap(own => processNames(own).map(name => `${name} (${own[0]._run})`));
+  }
   if (goByRanks(traces)) return traces.map(({rank}) => `rank ${rank}`);
   const paths = traces.map(({path}) => path.split('/'));
   for (let depth = 1; paths.some(parts => parts.length >= depth); depth++) {

@@ -8,12 +8,18 @@ const FEW_STEPS = 150;
 const WIDEST_STEP_PIXELS = 20;
 
 class Spread {
-  /** @param {(step: Step) => void} visit */
-  constructor(visit) {
+  /**
+   * @param {(step: Step) => void} visit
+   * @param {HTMLElement} row with a label and a strip in it
+   */
+  constructor(visit, row = byId('spread-row')) {
     this.visit = visit;
-    this.strip = byId('spread');
+    this.row = row;
+    this.label = row.children[0];
+    this.strip = /** @type {HTMLElement} */ (row.children[1]);
     /** @type {Step[]} */
     this.steps = [];
+    this.first = 1;
     this.count = 0;
     this.current = 0;
     this.summary = '';
@@ -29,29 +35,40 @@ class Spread {
    * @param {boolean} hasGaps
    */
   present(scene, hasGaps) {
-    this.steps = scene ? scene.recorded.steps : [];
-    byId('spread-row').hidden = !this.steps.length;
-    const typical = scene && this.steps.find(step => step.number === scene.packed.steps.typical);
-    if (!scene || !typical) return;
-    const count = this.count = scene.packed.steps.count;
+    const {count, typical} = scene ? scene.packed.steps : {count: 0, typical: 0};
+    this.presentSteps(scene ? scene.recorded.steps : [], 1, count, typical, hasGaps ? 'Loaded steps' : 'Each step');
+  }
+
+  /**
+   * @param {Step[]} steps some or all of the `count` that are numbered from `first`
+   * @param {number} first
+   * @param {number} count
+   * @param {number} typicalNumber
+   * @param {string} title
+   */
+  presentSteps(steps, first, count, typicalNumber, title) {
+    Object.assign(this, {steps, first, count});
+    this.row.hidden = !steps.length;
+    const typical = steps.find(step => step.number === typicalNumber);
+    if (!typical) return;
     const longest = lengthOf(this.slowest);
     this.strip.className = count <= FEW_STEPS ? 'few' : '';
     this.strip.style.maxWidth = `${count * WIDEST_STEP_PIXELS}px`;
-    this.strip.setAttribute('aria-valuemin', '1');
-    this.strip.setAttribute('aria-valuemax', String(count));
+    this.strip.setAttribute('aria-valuemin', String(first));
+    this.strip.setAttribute('aria-valuemax', String(first + count - 1));
     this.strip.replaceChildren(...this.steps.map(step => {
       const bar = element('i', lengthOf(step) > OUTLIER_FACTOR * lengthOf(typical) ? 'outlier' : '');
-      Object.assign(bar.style, {left: `${100 * (step.number - 1) / count}%`, width: `${100 / count}%`,
+      Object.assign(bar.style, {left: `${100 * (step.number - first) / count}%`, width: `${100 / count}%`,
         height: `${100 * lengthOf(step) / longest}%`});
       return bar;
     }));
-    this.summary = `${hasGaps ? 'Loaded steps' : 'Each step'}\nup to ${duration(longest)}`;
+    this.summary = `${title}\nup to ${duration(longest)}`;
     this.describe(null);
   }
 
   /** @param {?Step} step */
   describe(step) {
-    byId('spread-label').textContent =
+    this.label.textContent =
       step ? `Step ${step.number.toLocaleString('en')}\n${duration(lengthOf(step))}` : this.summary;
   }
 
@@ -73,7 +90,7 @@ class Spread {
    */
   stepUnder({offsetX}) {
     const width = this.strip.clientWidth / this.count;
-    const distance = (/** @type {Step} */ step) => Math.abs((step.number - 0.5) * width - offsetX);
+    const distance = (/** @type {Step} */ step) => Math.abs((step.number - this.first + 0.5) * width - offsetX);
     const reach = Math.max(DRAG_PIXELS, Math.min(...this.steps.map(distance)));
     return this.steps.filter(step => distance(step) <= reach).reduce((a, b) => lengthOf(b) > lengthOf(a) ? b : a);
   }

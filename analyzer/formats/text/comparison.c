@@ -6,7 +6,7 @@
 
 #include <inttypes.h>
 
-static phrase saving_phrase(nanos gain, nanos span)
+phrase saving_phrase(nanos gain, nanos span)
 {
     return phrase_of("%s (%d%%) %s", duration_text(llabs(gain)).text, percent_of(llabs(gain), span),
                      gain < 0 ? "slower" : "faster");
@@ -20,16 +20,20 @@ static phrase amount_phrase(const compared_run *side)
                      side->complete ? "" : " (incomplete)");
 }
 
-static void write_real_gain(FILE *out, const comparison *c)
+phrase no_gain_phrase(const comparison *c)
 {
     if (c->before.measured == NO_TIME || c->after.measured == NO_TIME)
-        text_line(out, "real:      unknown, since a run has no GPU times");
-    else if (comparison_lacks_files(c))
-        text_line(out, "real:      unknown, since a part of a run cannot be read");
-    else if (!c->same_work)
-        text_paragraph(
-            out, "real:      ", "the runs did different amounts of work: %s before, and %s after",
-            amount_phrase(&c->before).text, amount_phrase(&c->after).text);
+        return phrase_of("unknown, since a run has no GPU times");
+    if (comparison_lacks_files(c))
+        return phrase_of("unknown, since a part of a run cannot be read");
+    return phrase_of("the runs did different amounts of work: %s before, and %s after",
+                     amount_phrase(&c->before).text, amount_phrase(&c->after).text);
+}
+
+static void write_real_gain(FILE *out, const comparison *c)
+{
+    if (!c->same_work)
+        text_paragraph(out, "real:      ", "%s", no_gain_phrase(c).text);
     else
         text_line(out, "real:      %s, from %s to %s",
                   saving_phrase(c->real_gain, c->before.measured).text,
@@ -66,26 +70,40 @@ static void write_gains(FILE *out, const comparison *c)
                   duration_text(left).text);
 }
 
-static void write_caveats(FILE *out, const char *name, const compared_run *side)
+static void add_caveats(caveat_list *all, const char *name, const compared_run *side)
 {
     EACH (file, side->run->unreadable)
-        text_line(out, "note: %s: left out %s: %s", name, file->path, file->problem);
+        PUSH(*all, format_string("%s: left out %s: %s", name, file->path, file->problem));
     if (!side->complete)
-        text_line(out, "note: %s: a trace is incomplete, so findings may be missing", name);
+        PUSH(*all, format_string("%s: a trace is incomplete, so findings may be missing", name));
     if (side->span == NO_TIME)
-        text_line(out, "note: %s: without GPU times, many rules find nothing", name);
+        PUSH(*all, format_string("%s: without GPU times, many rules find nothing", name));
     if (side->fits_poorly)
-        text_line(out, "note: %s: the model does not fit this run, so its gains are unsure", name);
+        PUSH(*all,
+             format_string("%s: the model does not fit this run, so its gains are unsure", name));
     if (side->is_abridged)
-        text_line(out, "note: %s: a long trace was abridged, so its gains are estimates", name);
+        PUSH(*all,
+             format_string("%s: a long trace was abridged, so its gains are estimates", name));
     if (side->scope)
-        text_paragraph(out, "note: ", "%s: only %s", name, side->scope);
+        PUSH(*all, format_string("%s: only %s", name, side->scope));
     if (side->run->processes.count > 1)
-        text_line(out, "note: %s: the time is that of the longest of %zu processes", name,
-                  side->run->processes.count);
+        PUSH(*all, format_string("%s: the time is that of the longest of %zu processes", name,
+                                 side->run->processes.count));
 }
 
-static phrase state_phrase(const finding_result *f)
+caveat_list comparison_caveats(const comparison *c)
+{
+    caveat_list all = {0};
+    add_caveats(&all, "before", &c->before);
+    add_caveats(&all, "after", &c->after);
+    if (c->same_work && c->before.kernels != c->after.kernels)
+        PUSH(all, format_string("the runs may not do the same work: %" PRId64
+                                " kernels before, %" PRId64 " after",
+                                c->before.kernels, c->after.kernels));
+    return all;
+}
+
+phrase state_phrase(const finding_result *f)
 {
     phrase joint = {0};
     if (f->joint_gain != NO_TIME)
@@ -121,13 +139,10 @@ void text_write_comparison(FILE *out, const comparison *c, bool all)
     text_line(out, "%s.", verdict_of_comparison(c).text);
     fputc('\n', out);
     write_gains(out, c);
-    write_caveats(out, "before", &c->before);
-    write_caveats(out, "after", &c->after);
-    if (c->same_work && c->before.kernels != c->after.kernels)
-        text_line(out,
-                  "note: the runs may not do the same work: %" PRId64 " kernels before, %" PRId64
-                  " after",
-                  c->before.kernels, c->after.kernels);
+    caveat_list caveats = comparison_caveats(c);
+    EACH (caveat, caveats)
+        text_paragraph(out, "note: ", "%s", *caveat);
+    FREE_STRINGS(caveats);
     int64_t hidden = 0;
     for (change_kind kind = 0; kind < CHANGE_KIND_COUNT; kind++)
         hidden += write_group(out, c, kind, all);

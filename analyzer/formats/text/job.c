@@ -3,18 +3,13 @@
 #include "formats/text/layout.h"
 #include "formats/text/parts.h"
 #include "formats/wording.h"
+#include "result/job/groups.h"
 
 #include <inttypes.h>
 #include <string.h>
 
 /* More would push the findings off the first screen. */
 enum { MOST_GROUPS = 6, COLUMN_WIDTH = 11 };
-
-typedef struct {
-    VECTOR(int64_t) ranks;
-    const rank_result *first;
-    nanos on_critical_path;
-} rank_group;
 
 const rank_result *busiest_rank(const job_result *job)
 {
@@ -65,28 +60,9 @@ static phrase cell(nanos time)
     return phrase_of("%*s%s", MAX(0, COLUMN_WIDTH - text_width(text)), "", text);
 }
 
-static int most_critical_first(const void *left, const void *right)
-{
-    const rank_group *a = left, *b = right;
-    if (a->first->own != b->first->own)
-        return COMPARE(b->first->own, a->first->own);
-    return COMPARE(a->first->rank, b->first->rank);
-}
-
 static void write_groups(FILE *out, const job_result *job, bool all)
 {
-    VECTOR(rank_group) groups = {0};
-    size_t *group_of = NEW_ARRAY(size_t, job->ranks.count);
-    EACH (rank, job->ranks) {
-        if (rank == &job->ranks.items[rank->like]) {
-            group_of[rank->like] = groups.count;
-            PUSH(groups, (rank_group){.first = rank});
-        }
-        rank_group *group = &groups.items[group_of[rank->like]];
-        PUSH(group->ranks, rank->rank);
-        group->on_critical_path += known_or_zero(rank->on_critical_path);
-    }
-    SORT(groups, most_critical_first);
+    rank_groups groups = groups_of_ranks(job);
     text_line(out, "     own work    waiting   transfer   critical path");
     EACH (group, groups) {
         const rank_result *r = group->first;
@@ -95,13 +71,11 @@ static void write_groups(FILE *out, const job_result *job, bool all)
             text_line(out, "  %s%s%s%16s   %s", cell(r->own).text, cell(r->waiting).text,
                       cell(r->transfer).text, job->untraced_step == NO_TIME ? "-" : share.text,
                       ranks_phrase(group->ranks.items, group->ranks.count).text);
-        free(group->ranks.items);
     }
     if (!all && groups.count > MOST_GROUPS)
         text_line(out, "  and %zu more groups of ranks with less work: --all shows each",
                   groups.count - MOST_GROUPS);
-    free(groups.items);
-    free(group_of);
+    rank_groups_free(&groups);
 }
 
 static void write_incomplete(FILE *out, const run_result *run, const job_result *job)

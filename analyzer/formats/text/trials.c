@@ -1,6 +1,7 @@
 #include "formats/text/trials.h"
 
 #include "formats/text/layout.h"
+#include "formats/trials_verdict.h"
 #include "formats/wording.h"
 
 #include <math.h>
@@ -64,7 +65,7 @@ static phrase label_of(const finding_result *f, bool is_needed, int rule_width)
     return label;
 }
 
-static phrase measured_cell(const trial_result *trial)
+phrase measured_cell(const trial_result *trial)
 {
     if (trial->measured != NO_TIME)
         return measured_phrase(trial->measured, trial->spread);
@@ -115,30 +116,33 @@ static void write_trial(FILE *out, const trials_result *tried, const widths *w,
         text_line(out, "  %s", label_of(&findings[trial->findings.items[i]], true, w->rule).text);
 }
 
-static void write_baseline(FILE *out, const trials_result *tried)
+phrase baseline_phrase(const trials_result *tried)
 {
-    if (tried->baseline == NO_TIME) {
-        text_line(out, "Plain: not timed.");
-        return;
-    }
+    if (tried->baseline == NO_TIME)
+        return phrase_of("Plain: not timed");
     figures shown = figures_of(tried->baseline, tried->baseline_spread);
-    text_line(out, "Plain: %s %s (%s%s).", shown.time.text, shown.unit,
-              count_phrase(tried->plain_runs, "run", "runs").text,
-              tried->baseline_spread == NO_TIME ? "" : phrase_of(", ±%s", shown.spread.text).text);
+    return phrase_of(
+        "Plain: %s %s (%s%s)", shown.time.text, shown.unit,
+        count_phrase(tried->plain_runs, "run", "runs").text,
+        tried->baseline_spread == NO_TIME ? "" : phrase_of(", ±%s", shown.spread.text).text);
 }
+
+const char *const race_verdict_words[] = {[VERDICT_UNTESTED] = "Untested",
+                                          [VERDICT_NO_DIFFERENCE] = "No difference",
+                                          [VERDICT_CONFIRMED] = "Confirmed"};
 
 static void write_race(FILE *out, const finding_result *f, const race_result *tested)
 {
-    static const char *const verdicts[] = {[VERDICT_UNTESTED] = "Untested",
-                                           [VERDICT_NO_DIFFERENCE] = "No difference",
-                                           [VERDICT_CONFIRMED] = "Confirmed"};
     text_line(out, "  %s", label_of(f, false, 0).text);
-    text_paragraph(out, "    ", "%s: %s.", verdicts[tested->verdict], tested->reason.text);
+    text_paragraph(out, "    ", "%s: %s.", race_verdict_words[tested->verdict],
+                   tested->reason.text);
 }
 
 void text_write_trials(FILE *out, const trials_result *tried)
 {
-    write_baseline(out, tried);
+    text_paragraph(out, "", "%s.", verdict_of_trials(tried).sentence.text);
+    fputc('\n', out);
+    text_line(out, "%s.", baseline_phrase(tried).text);
     widths w = measure(tried);
     if (tried->trials.count)
         write_row(out, &w, "", "predicted", "measured", "results", "");

@@ -39,10 +39,18 @@ static nanos gain_of_all(const analysis *a, const run_fixes *own)
     return gain;
 }
 
+typedef struct {
+    run_fixes *own; /* by process */
+    const result_request *asked;
+} fix_visit;
+
 /* Each process fills in a run_fixes of its own, by its own findings. */
 static void visit_process(void *context, const live_process *live)
 {
-    run_fixes *own = (run_fixes *)context + live->index;
+    const fix_visit *visit = context;
+    if (visit->asked->visit)
+        visit->asked->visit(visit->asked->context, live);
+    run_fixes *own = &visit->own[live->index];
     const trace *t = live->m->t;
     place_finder finder;
     place_finder_begin(&finder, live->m, &own->memory);
@@ -93,10 +101,12 @@ static void merge_process(run_fixes *all, run_fixes *own, const process_result *
 }
 
 bool analyse_run_with_fixes(run_result *run, run_fixes *fixes, const source_list *sources,
-                            const analysis_options *options)
+                            const result_request *asked)
 {
     run_fixes *own = NEW_ARRAY(run_fixes, sources->count);
-    result_request request = {.options = options, .visit = visit_process, .context = own};
+    result_request request = *asked;
+    request.visit = visit_process;
+    request.context = &(fix_visit){own, asked};
     /* A fix that is applied to only some of the processes would be measured wrongly. */
     bool analysed = analyse_run(run, sources, &request) && !run->unreadable.count;
     if (!analysed)

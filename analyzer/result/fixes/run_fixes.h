@@ -27,7 +27,7 @@ typedef struct {
 
 /* As analyse_run. After a failure both are empty. */
 bool analyse_run_with_fixes(run_result *run, run_fixes *fixes, const source_list *sources,
-                            const analysis_options *options);
+                            const result_request *asked);
 void run_fixes_free(run_fixes *fixes);
 
 #endif
