@@ -21,6 +21,7 @@ analyzer_libanalyzer_a_SOURCES += \
 	analyzer/result/fixes/race_orders.c \
 	analyzer/result/fixes/remedy.c \
 	analyzer/result/fixes/run_fixes.c analyzer/result/fixes/run_fixes.h \
+	analyzer/result/job/absence.c \
 	analyzer/result/job/clocks.c \
 	analyzer/result/job/course.h \
 	analyzer/result/job/exposed.c \
@@ -32,7 +33,10 @@ analyzer_libanalyzer_a_SOURCES += \
 	analyzer/result/job/judge.c analyzer/result/job/judge.h \
 	analyzer/result/job/lateness.c \
 	analyzer/result/job/meetings.c \
+	analyzer/result/job/mismatch.c \
+	analyzer/result/job/numbering.c \
 	analyzer/result/job/out_of_step.c \
+	analyzer/result/job/parting.h \
 	analyzer/result/job/replay.c analyzer/result/job/replay.h \
 	analyzer/result/job/stragglers.c \
 	analyzer/result/job/waiting.c analyzer/result/job/waiting.h \

@@ -10,6 +10,7 @@ from reporting import alter
 from synthetic import ns
 
 WORLD = 0x1234
+CAPTURED = 1
 EPOCH = 1_700_000_000 * 10**9
 SLEEP = native("/lib/libc.so.6", "clock_nanosleep")
 MPI_ALLREDUCE = native("/usr/lib/libmpi.so.40", "PMPI_Allreduce")
@@ -21,6 +22,7 @@ class Rank(Script):
         self.number, self.size, self.counts = number, size, Counter()
         self.compute, self.side = self.stream("non-blocking"), self.stream("non-blocking")
         self.groups, self.buffers_messages = {}, False
+        self.graphs = None  # set it to {} to run each kind of collective in a CUDA graph
 
     def own_frame(self, caller):
         while caller.f_code.co_filename == __file__:
@@ -32,14 +34,24 @@ class Rank(Script):
             everyone = range(self.size) if group == WORLD else members
             self.groups[group] = self.row("communicators", hash=group, size=len(everyone),
                                           rank=everyone.index(self.number))
-        asked_at = self.now
+        series, kind = (group, series), (group, function, peer, size)
+        request = dict(communicator=self.groups[group], function=function, peer=peer, bytes=size,
+                       sequence=self.counts[series], time_ns=self.now)
+        if self.graphs is not None and kind not in self.graphs:
+            self.capture(stream)
+            call = self._call("cudaLaunchKernel", "launch", stream, flags=CAPTURED)
+            self.end_capture(stream)
+            self.row("collectives", **request, call=call, stack=call["stack"])
+            self.graphs[kind] = self.row("graph_nodes", call=call)
         self.launch(stream, 0, name=f"ncclDevKernel_{function}")
-        call, series = self.tables["call_log"][-1], (group, series)
-        self.row("collectives", communicator=self.groups[group], function=function, peer=peer,
-                 sequence=self.counts[series], bytes=size, time_ns=asked_at, call=call,
-                 stack=call["stack"])
+        call, kernel = self.tables["call_log"][-1], self.tables["operation_log"][-1]
+        if self.graphs is None:
+            self.row("collectives", **request, call=call, stack=call["stack"])
+        else:
+            call.update(api=self._intern("apis", name="cudaGraphLaunch", kind="graph-launch"),
+                        function=None)
+            kernel["graph_node"] = self.graphs[kind]
         self.counts[series] += 1
-        kernel = self.tables["operation_log"][-1]
 
         def finish(last_arrival, sent):
             stream.done = stream.ends[-1] = last_arrival + ns(time)

@@ -7,6 +7,7 @@ analyzer_script_tests = \
 	tests/analyzer/test_programs.py tests/analyzer/test_rules.py tests/analyzer/test_scope.py \
 	tests/analyzer/test_steps.py tests/analyzer/test_summaries.py \
 	tests/analyzer/test_summary.py tests/analyzer/test_jobs.py tests/analyzer/test_verdict.py \
+	tests/analyzer/test_job_evidence.py \
 	tests/analyzer/test_long.py tests/analyzer/test_many.py tests/analyzer/test_threads.py
 TESTS += $(analyzer_script_tests)
 EXTRA_DIST += $(analyzer_script_tests) tests/analyzer/reporting.py tests/analyzer/synthetic.py \

@@ -75,7 +75,8 @@ static void choose_steps(course_builder *b)
         first--;
         stops += MARKS_IN_A_STEP + collectives_between(t, begins[first], begins[first + 1]);
     }
-    for (size_t step = first; step <= end; step++)
+    PUSH(b->step_calls, begins[first]);
+    for (size_t step = first + 1; step <= end; step++)
         PUSH(b->step_calls, begins[step]);
 }
 
@@ -219,6 +220,20 @@ static void add_steps(course *own, course_builder *b, const process_result *proc
     spans_describe(own, b, most_stops(t) * 2);
 }
 
+static void describe_recording(course *own, const trace *t, const process_result *process)
+{
+    bool has_windows = t->windows.count > 1;
+    own->is_imported = t->source && strcmp(t->source, "cuwhy") != 0;
+    own->recorded_from = has_windows ? LAST(t->windows).start : 0;
+    own->recorded_until = has_windows ? MIN(t->end_ns, LAST(t->windows).end) : t->end_ns;
+    if (t->dropped_calls || process->stopped_early)
+        own->recorded_until = NO_TIME;
+    bool saw_the_end = t->state && !own->is_imported && own->recorded_until != NO_TIME &&
+                       own->recorded_until == t->end_ns;
+    own->has_exited = saw_the_end && !strcmp(t->state, "closed");
+    own->has_died = saw_the_end && !strcmp(t->state, "died");
+}
+
 void course_describe(process_result *process, const analysis *a)
 {
     const trace *t = a->t;
@@ -229,10 +244,7 @@ void course_describe(process_result *process, const analysis *a)
     if (process->untraced_span != NO_TIME)
         add_steps(own, &b, process, a);
     entries_describe(own, &b, most_stops(t) * 2);
-    own->recorded_until = t->windows.count > 1 ? MIN(t->end_ns, LAST(t->windows).end) : t->end_ns;
-    own->has_exited = t->state && !strcmp(t->state, "closed") && own->recorded_until == t->end_ns;
-    if (t->dropped_calls || process->stopped_early)
-        own->recorded_until = NO_TIME;
+    describe_recording(own, t, process);
     KEEP_LIST(b.memory, own->activities, b.activities);
     KEEP_LIST(b.memory, own->stops, b.stops);
     KEEP_LIST(b.memory, own->links, b.links);

@@ -97,8 +97,11 @@ typedef struct {
     LIST(course_span) on_gpu; /* in order, and without NCCL's kernels */
     LIST(course_span) on_host;
     LIST(nanos) steps;    /* when each began, and when the last one ended */
+    nanos recorded_from;  /* every later entry is there, up to `recorded_until` */
     nanos recorded_until; /* no later entry would have been recorded */
     bool has_exited;      /* by itself, at that time */
+    bool has_died;        /* by a signal, at that time */
+    bool is_imported;     /* from a profile, which may begin and end anywhere in the run */
     bool is_counted;      /* the trace had no sequence numbers, so these count from its start */
 } course;
 

@@ -34,6 +34,7 @@ finding_result job_finding(const member *who, const char *rule_name, site_list s
     finding_result f = {.id = result_keep_text(&process->memory, finding_id(rule_name, identity)),
                         .rule = rule_name,
                         .grouping = BY_SITE,
+
                         .confidence = CONFIDENCE_OBSERVED,
                         .baseline_format = 2,
                         .shown = true,
@@ -65,6 +66,10 @@ void job_finding_add(const member *who, finding_result f)
 
 nanos over_all_steps(const member *who, nanos per_step)
 {
-    return (nanos)MIN((double)per_step * steps_in_span(who->process),
-                      (double)known_or_zero(who->process->span));
+    double steps = steps_in_span(who->process);
+    /* Steps that are much longer than the rest say nothing about those. */
+    if (who->process->steps.count && !are_alike_steps(who->process->steps.mean, who->step) &&
+        who->step > who->process->steps.mean)
+        steps = MIN(steps, who->end_step - who->first_step);
+    return (nanos)MIN((double)per_step * steps, (double)known_or_zero(who->process->span));
 }

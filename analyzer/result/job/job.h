@@ -19,6 +19,7 @@ typedef struct {
     const course *course;
     nanos offset;
     nanos clock_error; /* the part of the offset that its collectives showed */
+    nanos *drift;      /* by stop, from 1: what to add to the offset there */
 
     entry_state *entries;
     stop_state *stops; /* which the result takes over */
@@ -42,7 +43,8 @@ typedef struct {
 typedef struct {
     LIST(attendance) present;
     bool synchronises; /* no rank can leave it before all have arrived */
-    bool is_timed;     /* two or more have a stop for it, and nothing speaks against the match */
+    bool is_matched;   /* two or more have a kernel for it, and nothing speaks against the match */
+    bool is_timed;     /* and each of those is a stop */
     nanos last_arrival;
     uint32_t last; /* the member that arrived then */
     /* For a message that was already there when it was asked for: its sender, and how long it would
@@ -77,13 +79,20 @@ typedef struct {
     VECTOR(attendance) attendances;
     VECTOR(meeting) meetings; /* each series stands together, in order */
     size_t timed_meetings;
+    bool is_replayed; /* enough of its collectives are timed for that */
 
-    size_t steps; /* that a typical member has in common with the others */
+    time_span common; /* which all courses cover */
+    size_t steps;     /* that a typical member has in common with the others */
     nanos step;
 
     VECTOR(cause) causes;
     VECTOR(late_step) late_steps;
 } job;
+
+static inline const member *member_of(const job *j, const attendance *a)
+{
+    return &j->members.items[a->member];
+}
 
 static inline const course_stop *stop_of(const job *j, const attendance *a)
 {
@@ -93,6 +102,34 @@ static inline const course_stop *stop_of(const job *j, const attendance *a)
 static inline const course_activity *activity_of(const job *j, const attendance *a)
 {
     return &j->members.items[a->member].course->activities.items[a->entry->activity];
+}
+
+/* The first meeting after this one that is of another series. */
+static inline size_t end_of_series(const job *j, size_t at)
+{
+    size_t end = at + 1;
+    while (end < j->meetings.count && j->meetings.items[end].present.items->series ==
+                                          j->meetings.items[at].present.items->series)
+        end++;
+    return end;
+}
+
+static inline nanos offset_at(const job *j, const attendance *a)
+{
+    return member_of(j, a)->offset + member_of(j, a)->drift[a->entry->stop];
+}
+
+/* Steps that differ by more are of different loops, or of different phases of a run. */
+enum { ALIKE_STEPS_PERCENT = 25 };
+
+static inline bool are_alike_steps(nanos usual, nanos step)
+{
+    return llabs(step - usual) <= usual / (100 / ALIKE_STEPS_PERCENT);
+}
+
+static inline bool are_on_one_host(const member *a, const member *b)
+{
+    return a->process->host && b->process->host && !strcmp(a->process->host, b->process->host);
 }
 
 static inline bool is_common_step(const member *who, uint32_t step)
@@ -112,8 +149,12 @@ static inline bool lacks_ranks(const job *j)
 
 /* Finds the meetings, aligns the clocks by them, and splits each stop into waiting and transfer. */
 void meetings_match(job *j);
+void numbering_check_and_align(job *j);
 void clocks_align(job *j);
 void meetings_time(job *j);
+
+/* Whether a replay can be trusted: it takes the waiting in an unmatched collective for transfer. */
+bool meetings_cover_the_job(const job *j);
 
 /* Finds the causes, the late steps, and each member's own time. */
 void lateness_measure(job *j);

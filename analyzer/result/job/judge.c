@@ -58,20 +58,39 @@ static void find_common_steps(job *j)
         who->step = (begins[who->end_step] - begins[who->first_step]) / counts[timed];
         times[timed++] = who->step;
     }
+    j->common = common;
     j->steps = timed > 1 ? (size_t)median_of(counts, timed) : 0;
     j->step = timed > 1 ? median_of(times, timed) : NO_TIME;
+
     free(times);
     free(counts);
+}
+
+/* Ranks begin their steps at different times, so some have one more in the common time. Gains come
+ * from the rank that sets the pace, and must be divided by its count. */
+static void count_steps_by_busiest(job *j)
+{
+    const member *busiest = j->members.items;
+    EACH (who, j->members)
+        busiest = who->own_time > busiest->own_time ? who : busiest;
+    size_t steps = busiest->end_step - busiest->first_step;
+    if (steps && (steps == j->steps + 1 || steps + 1 == j->steps))
+        j->steps = steps;
 }
 
 static bool behave_alike(const job *j, const rank_result *a, const rank_result *b)
 {
     if (a->own == NO_TIME || b->own == NO_TIME)
         return a->own == b->own;
-    nanos with_others =
-        a->waiting + known_or_zero(a->transfer) - b->waiting - known_or_zero(b->transfer);
+    nanos with_others = known_or_zero(a->waiting) + known_or_zero(a->transfer) -
+                        known_or_zero(b->waiting) - known_or_zero(b->transfer);
     nanos apart = MAX(llabs(a->own - b->own), llabs(with_others));
     return (double)apart * 100 <= (double)j->step * ALIKE_PERCENT;
+}
+
+static bool shows_waiting(const member *who)
+{
+    return who->is_tied || who->course->waits.count || !who->course->entries.count;
 }
 
 static void describe_ranks(job *j, arena *memory, const nanos *on_path)
@@ -89,8 +108,9 @@ static void describe_ranks(job *j, arena *memory, const nanos *on_path)
             .process = who->index,
             .rank = process->rank,
             .own = is_timed ? who->own_time : NO_TIME,
-            .waiting = is_timed ? waiting_in_a_step(who) : NO_TIME,
-            .transfer = is_timed && who->is_tied ? transfer_in_a_step(who) : NO_TIME,
+            .waiting = is_timed && shows_waiting(who) ? waiting_in_a_step(who) : NO_TIME,
+            .transfer =
+                is_timed && who->is_tied && j->is_replayed ? transfer_in_a_step(who) : NO_TIME,
             .on_critical_path = on_path ? on_path[ranks.count] / (nanos)j->steps : NO_TIME,
             .clock_error = who->is_tied ? -who->clock_error : NO_TIME,
             .like = ranks.count,
@@ -139,10 +159,13 @@ static void judge_with_replay(job *j, arena *memory)
     result->untraced_step = path.transfer / (nanos)j->steps;
     EACH (rank, result->ranks)
         result->untraced_step += rank->on_critical_path;
-    describe_transfers(j, unedited);
+    /* Waiting for a rank without a trace looks like transfer. */
+    if (!lacks_ranks(j))
+        describe_transfers(j, unedited);
     stragglers_report(j, unedited);
     result->gain_per_step = gains_settle(j, unedited);
-    exposed_report(j);
+    if (result->exposed != NO_TIME)
+        exposed_report(j);
     EACH (who, j->members)
         waiting_set_apart(who);
     free(path.in_member);
@@ -161,13 +184,17 @@ static void keep_late_steps(const job *j, arena *memory)
 
 static void judge(job *j, arena *memory)
 {
-    EACH (who, j->members)
-        who->offset = who->process->origin_ns - j->members.items->process->origin_ns;
+
     j->shares_gpus = any_share_a_gpu(j);
     meetings_match(j);
-    clocks_align(j);
+    numbering_check_and_align(j);
     meetings_time(j);
     find_common_steps(j);
+    j->is_replayed = j->steps && meetings_cover_the_job(j);
+    if (j->steps) {
+        lateness_measure(j);
+        count_steps_by_busiest(j);
+    }
     *j->result = (job_result){.size = j->size,
                               .shares_gpus = j->shares_gpus,
                               .collectives = (int64_t)j->timed_meetings,
@@ -177,9 +204,8 @@ static void judge(job *j, arena *memory)
                               .gain_per_step = NO_TIME,
                               .exposed = NO_TIME,
                               .hidden = NO_TIME};
-    if (j->steps)
-        lateness_measure(j);
-    if (j->steps && j->timed_meetings) {
+
+    if (j->is_replayed) {
         judge_with_replay(j, memory);
     } else {
         describe_ranks(j, memory, NULL);
@@ -197,6 +223,7 @@ static void job_free(job *j)
 {
     EACH (who, j->members) {
         free(who->entries);
+        free(who->drift);
         free(who->cause_of);
         free(who->excess);
     }
@@ -219,6 +246,18 @@ static void explain_bounds(process_result *process)
     }
 }
 
+/* Jobs in which different ranks are at fault must not share one finding's words. */
+static void tell_apart(const job *j)
+{
+    EACH (who, j->members) {
+        for (size_t at = 0; at < who->process->findings.count; at++) {
+            finding_result *f = &findings_to_change(who)[at];
+            EACH (rank, f->ranks)
+                f->variant = hash_mix(f->variant + 1, (uint64_t)*rank);
+        }
+    }
+}
+
 void jobs_judge(run_result *run, process_result *processes, size_t count)
 {
     job_list jobs = jobs_gather(processes, count);
@@ -226,6 +265,8 @@ void jobs_judge(run_result *run, process_result *processes, size_t count)
     EACH (j, jobs) {
         j->result = &results[j - jobs.items];
         judge(j, &run->memory);
+        if (jobs.count > 1)
+            tell_apart(j);
         job_free(j);
     }
     run->jobs.items = results;

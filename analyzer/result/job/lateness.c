@@ -1,8 +1,9 @@
 /* Finds the steps in which a rank kept others waiting, and what it did instead.
  *
  * A rank's own time in a step is its longest path through that step, if no collective took any
- * time. It was late if that is longer than is usual in the job, and others did wait meanwhile. The
- * excess goes to the activities that took longer than they usually do. */
+ * time. It was late if that is longer than is usual, both in the job and among the ranks in that
+ * step, and others did wait meanwhile. The excess goes to the activities that took longer than they
+ * usually do. */
 #include "result/job/waiting.h"
 
 #include "common/map.h"
@@ -15,23 +16,27 @@ enum {
     QUICK_PERCENTILE = 10,
     /* In normal noise, one step in 700 is later than this many times the distance between those. */
     NOISE_FACTOR = 4,
-    /* Ranks whose steps differ by more have found different loops. */
-    ALIKE_STEPS_PERCENT = 25,
+
     MILLION = 1000000
 };
 
 typedef struct {
     uint32_t member, step, cause;
     nanos time;
+    nanos usual;
 } spent_time;
 
 typedef VECTOR(nanos) time_list;
+
+#define ALL_CAUSES UINT32_MAX
 
 typedef struct {
     job *j;
     VECTOR(spent_time) spent; /* by member, step and cause, each once */
     nanos **own;              /* by member and step */
     nanos usual_own, noise;
+    uint32_t **round; /* by member and step, from 1: steps that share a meeting have one */
+    map in_round;     /* by round_key: the usual time */
 } measurement;
 
 static uint64_t key_of(const course_activity *activity)
@@ -88,8 +93,7 @@ static bool *find_own_path(const course *own)
 /* How many of its steps make one of the job's. */
 static double scale_of(const job *j, const member *who)
 {
-    bool is_alike = llabs(who->step - j->step) * 100 <= j->step * ALIKE_STEPS_PERCENT;
-    return is_alike ? 1 : (double)j->step / (double)MAX(1, who->step);
+    return are_alike_steps(j->step, who->step) ? 1 : (double)j->step / (double)MAX(1, who->step);
 }
 
 static int by_step_then_cause(const void *left, const void *right)
@@ -124,7 +128,7 @@ static void measure_member(measurement *all, uint32_t index)
             continue;
         nanos time = (nanos)((double)effort->time * scale);
         in_step[effort->step] += time;
-        PUSH(spent, (spent_time){index, effort->step, who->cause_of[effort->activity], time});
+        PUSH(spent, (spent_time){index, effort->step, who->cause_of[effort->activity], time, 0});
     }
     for (uint32_t step = who->first_step; step < who->end_step; step++) {
         who->own_time += whole[step] / (who->end_step - who->first_step);
@@ -172,6 +176,82 @@ static void find_usual_times(measurement *all)
     free(own.items);
 }
 
+/* A step is in the round of the first of its meetings that an earlier rank has, or in a new one. */
+static void find_rounds(measurement *all)
+{
+    const job *j = all->j;
+    uint32_t *of_meeting = NEW_ARRAY(uint32_t, j->meetings.count + 1), rounds = 0;
+    for (size_t index = 0; index < j->members.count; index++) {
+        const member *who = &j->members.items[index];
+        const course *own = who->course;
+        uint32_t *of_step = all->round[index] = NEW_ARRAY(uint32_t, own->steps.count);
+        EACH (stop, own->stops) {
+            uint32_t entry = who->stops[stop - own->stops.items + 1].first_entry;
+            if (entry && !of_step[stop->step])
+                of_step[stop->step] = of_meeting[who->entries[entry].meeting];
+        }
+        for (size_t step = 0; step < own->steps.count; step++)
+            of_step[step] = of_step[step] ? of_step[step] : ++rounds;
+        EACH (stop, own->stops)
+            for (uint32_t entry = who->stops[stop - own->stops.items + 1].first_entry; entry;
+                 entry = who->entries[entry].next)
+                if (!of_meeting[who->entries[entry].meeting])
+                    of_meeting[who->entries[entry].meeting] = of_step[stop->step];
+    }
+    free(of_meeting);
+}
+
+/* Of a cause, or with ALL_CAUSES of the whole step. */
+static uint64_t round_key(const measurement *all, uint32_t index, uint32_t step, uint32_t why)
+{
+    return (uint64_t)all->round[index][step] << 32 | why;
+}
+
+typedef struct {
+    uint64_t key;
+    nanos time;
+} keyed_time;
+
+static int by_key_then_time(const void *left, const void *right)
+{
+    const keyed_time *a = left, *b = right;
+    return a->key != b->key ? COMPARE(a->key, b->key) : COMPARE(a->time, b->time);
+}
+
+/* What the ranks all do in the same step, such as a checkpoint or a long batch, makes none late. */
+static void find_usual_in_rounds(measurement *all)
+{
+    const job *j = all->j;
+    VECTOR(keyed_time) times = {0};
+    for (uint32_t index = 0; index < j->members.count; index++)
+        for (uint32_t step = j->members.items[index].first_step;
+             step < j->members.items[index].end_step; step++)
+            PUSH(times,
+                 (keyed_time){round_key(all, index, step, ALL_CAUSES), all->own[index][step]});
+    EACH (part, all->spent)
+        PUSH(times,
+             (keyed_time){round_key(all, part->member, part->step, part->cause), part->time});
+    SORT(times, by_key_then_time);
+    time_list alike = {0};
+    EACH (each, times) {
+        PUSH(alike, each->time);
+        if (each < &LAST(times) && each[1].key == each->key)
+            continue;
+        nanos usual = percentile(&alike, MAX(alike.count, j->members.count), USUAL_PERCENTILE);
+        if (usual > 0)
+            map_put(&all->in_round, each->key, (uint64_t)usual);
+        alike.count = 0;
+    }
+    free(alike.items);
+    free(times.items);
+}
+
+static nanos usual_in_step(const measurement *all, const spent_time *part, uint32_t why)
+{
+    nanos in_round = (nanos)map_get(&all->in_round, round_key(all, part->member, part->step, why));
+    return MAX(in_round, why == ALL_CAUSES ? all->usual_own : all->j->causes.items[why].usual);
+}
+
 /* A delay at the end of a step is waited for in the next. */
 static time_span step_and_next(const member *who, uint32_t step)
 {
@@ -185,14 +265,37 @@ static uint64_t part_key(uint32_t index, uint32_t step, uint32_t cause_index)
     return hash_mix(hash_mix(hash_mix(1, index), step), cause_index);
 }
 
-static nanos above_usual(const job *j, const spent_time *part)
+static nanos above_usual(const spent_time *part)
 {
-    return part->time - j->causes.items[part->cause].usual;
+    return part->time - part->usual;
 }
 
-static int most_unusual_first(const void *left, const void *right, void *j)
+static int most_unusual_first(const void *left, const void *right)
 {
-    return COMPARE(above_usual(j, right), above_usual(j, left));
+    return COMPARE(above_usual(right), above_usual(left));
+}
+
+/* Returns the usual time of the whole step. Ranks whose steps begin at different points can pause
+ * one after the other in one round, so host work excuses a rank only if others worked meanwhile. */
+static nanos find_usual_parts(const measurement *all, const waiting_times *waits, spent_time *parts,
+                              size_t count)
+{
+    const member *who = &all->j->members.items[parts->member];
+    const nanos *begins = &who->course->steps.items[parts->step];
+    time_span step = {begins[0] + who->offset, begins[1] + who->offset};
+    nanos in_company = all->own[parts->member][parts->step] -
+                       waiting_while_working(waits, parts->member, step).share;
+    nanos usual = usual_in_step(all, parts, ALL_CAUSES);
+    bool was_alone = is_less_than_half(in_company, usual - all->usual_own);
+    for (spent_time *part = parts; part < parts + count; part++) {
+        const cause *why = &all->j->causes.items[part->cause];
+        part->usual = usual_in_step(all, part, part->cause);
+        if (was_alone && why->activity->kind != ACTIVITY_GPU) {
+            usual -= part->usual - why->usual;
+            part->usual = why->usual;
+        }
+    }
+    return MAX(usual, all->usual_own);
 }
 
 /* `shares` takes, by part_key, the excess in millionths of the part, plus 1. */
@@ -202,19 +305,21 @@ static void judge_step(measurement *all, const waiting_times *waits, spent_time 
     job *j = all->j;
     const member *who = &j->members.items[parts->member];
     double scale = scale_of(j, who);
-    nanos late_by = all->own[parts->member][parts->step] - all->usual_own;
+    nanos late_by =
+        all->own[parts->member][parts->step] - find_usual_parts(all, waits, parts, count);
     if (late_by <= MAX(all->noise, significant_part(j->step)))
         return;
     waiting_caused caused =
         waiting_while_working(waits, parts->member, step_and_next(who, parts->step));
     if (is_less_than_half(caused.whole, (nanos)((double)late_by / scale)))
         return;
+
     /* The stages of a pipeline each have lines of their own, which are not what makes one late. So
      * the largest differences are blamed first, as far as they are needed. */
-    qsort_r(parts, count, sizeof *parts, most_unusual_first, j);
+    qsort(parts, count, sizeof *parts, most_unusual_first);
     nanos left = late_by;
     for (spent_time *part = parts; part < parts + count && left > 0; part++) {
-        nanos excess = MIN(left, above_usual(j, part));
+        nanos excess = MIN(left, above_usual(part));
         if (excess <= 0)
             break;
         left -= excess;
@@ -248,10 +353,14 @@ static void mark_efforts(const job *j, const map *shares)
 void lateness_measure(job *j)
 {
     number_causes(j);
-    measurement all = {.j = j, .own = NEW_ARRAY(nanos *, j->members.count)};
+    measurement all = {.j = j,
+                       .own = NEW_ARRAY(nanos *, j->members.count),
+                       .round = NEW_ARRAY(uint32_t *, j->members.count)};
     for (uint32_t index = 0; index < j->members.count; index++)
         measure_member(&all, index);
     find_usual_times(&all);
+    find_rounds(&all);
+    find_usual_in_rounds(&all);
     waiting_times waits = waiting_find(j);
     map shares = {0};
     spent_time *spent = all.spent.items;
@@ -264,8 +373,12 @@ void lateness_measure(job *j)
     mark_efforts(j, &shares);
     map_free(&shares);
     waiting_free(&waits);
-    for (size_t index = 0; index < j->members.count; index++)
+    for (size_t index = 0; index < j->members.count; index++) {
         free(all.own[index]);
+        free(all.round[index]);
+    }
+    free(all.round);
+    map_free(&all.in_round);
     free(all.own);
     free(all.spent.items);
 }

@@ -7,6 +7,9 @@
 /* A kernel's first and last instructions, and the error of aligned clocks, take about this long. */
 #define ARRIVAL_TOLERANCE MICROSECONDS(20)
 
+/* Of a rank's time. It is what a replay's gains can be wrong by. */
+enum { UNMATCHED_PERCENT = 10 };
+
 /* A new array, by group. NCCL tells the rank in a communicator that was split from another only
  * when it is destroyed. Frameworks keep the job's order in those, so the members are counted
  * instead. */
@@ -56,19 +59,18 @@ static bool synchronises(const char *function)
     return !strncmp(function, "All", strlen("All")) || !strcmp(function, "ReduceScatter");
 }
 
-static bool can_be_timed(const job *j, const meeting *met)
+static void check_match(const job *j, meeting *met)
 {
     const attendance *first = met->present.items;
-    size_t timed = 0;
+    met->is_matched = met->is_timed = met->present.count > 1;
     EACH (a, met->present) {
         bool differs = first->entry->peer < 0 &&
                        strcmp(activity_of(j, a)->name, activity_of(j, first)->name) != 0;
-        if (differs || (a > first && a->member == a[-1].member))
-            return false;
-        timed += a->entry->stop != 0;
+        met->is_matched &=
+            !differs && a->entry->left != NO_TIME && (a == first || a->member != a[-1].member);
+        /* A rank without a stop may have been the one that the others waited for. */
+        met->is_timed &= met->is_matched && a->entry->stop;
     }
-    /* A rank without a stop may have been the one that the others waited for. */
-    return timed > 1 && timed == met->present.count;
 }
 
 void meetings_match(job *j)
@@ -97,14 +99,14 @@ void meetings_match(job *j)
             (uint32_t)j->meetings.count;
     }
     EACH (met, j->meetings)
-        met->is_timed = can_be_timed(j, met);
+        check_match(j, met);
 }
 
 static void time_meeting(const job *j, meeting *met)
 {
     met->last_arrival = NO_TIME;
     EACH (a, met->present) {
-        nanos arrival = stop_of(j, a)->start + j->members.items[a->member].offset;
+        nanos arrival = stop_of(j, a)->start + offset_at(j, a);
         met->last = arrival > met->last_arrival ? a->member : met->last;
         met->last_arrival = MAX(met->last_arrival, arrival);
     }
@@ -131,8 +133,9 @@ static void split_stops(const job *j, member *who)
         who->is_tied = true;
         entry->next = state->first_entry;
         state->first_entry = index;
-        entry->waits = had_to_wait(met, stop->end + who->offset);
-        nanos waited = MIN(met->last_arrival - who->offset, stop->end) - stop->start;
+        nanos offset = who->offset + who->drift[at];
+        entry->waits = had_to_wait(met, stop->end + offset);
+        nanos waited = MIN(met->last_arrival - offset, stop->end) - stop->start;
         if (entry->waits && waited > state->waited) {
             state->waited = waited;
             state->last = met->last;
@@ -166,10 +169,14 @@ static void estimate_latencies(job *j)
             continue;
         if (strcmp(activity_of(j, from)->name, "Send") != 0)
             from++, to--;
-        nanos sent = stop_of(j, from)->start + j->members.items[from->member].offset;
-        nanos received = stop_of(j, to)->end + j->members.items[to->member].offset;
+        nanos sent = stop_of(j, from)->start + offset_at(j, from);
+        nanos received = stop_of(j, to)->end + offset_at(j, to);
         met->sender = sent < met->last_arrival ? from : NULL;
-        PUSH(messages, (message){from->entry->bytes, received - sent, met, !met->sender});
+        /* A receive in a group also lasts until the group's other peers have come. */
+        nanos transfer = stop_of(j, to)->end - stop_of(j, to)->start -
+                         member_of(j, to)->stops[to->entry->stop].waited;
+        PUSH(messages, (message){from->entry->bytes, met->sender ? received - sent : transfer, met,
+                                 !met->sender});
     }
     SORT(messages, by_size_then_time);
     const message *first = messages.items;
@@ -186,6 +193,33 @@ static void estimate_latencies(job *j)
     free(messages.items);
 }
 
+static nanos unmatched_time(const job *j, const member *who)
+{
+    const course *own = who->course;
+    bool *is_matched = NEW_ARRAY(bool, own->stops.count + 1);
+    for (size_t index = 1; index <= own->entries.count; index++) {
+        uint32_t at = who->entries[index].meeting;
+        is_matched[own->entries.items[index - 1].stop] |=
+            at && j->meetings.items[at - 1].is_matched;
+    }
+    nanos sum = 0;
+    EACH (stop, own->stops)
+        if (!is_matched[stop - own->stops.items + 1] &&
+            stop->start + who->offset >= j->common.start &&
+            stop->end + who->offset <= j->common.end)
+            sum += stop->end - stop->start;
+    free(is_matched);
+    return sum;
+}
+
+bool meetings_cover_the_job(const job *j)
+{
+    EACH (who, j->members)
+        if (unmatched_time(j, who) > (j->common.end - j->common.start) / 100 * UNMATCHED_PERCENT)
+            return false;
+    return j->timed_meetings;
+}
+
 void meetings_time(job *j)
 {
     EACH (met, j->meetings) {
@@ -193,7 +227,7 @@ void meetings_time(job *j)
             time_meeting(j, met);
         j->timed_meetings += met->is_timed;
     }
-    estimate_latencies(j);
     EACH (who, j->members)
         split_stops(j, who);
+    estimate_latencies(j);
 }

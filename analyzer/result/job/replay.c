@@ -156,6 +156,9 @@ static void run_all(simulation *s)
         moved = false;
         for (uint32_t index = 0; index < s->j->members.count; index++)
             moved |= advance(s, index, false);
+        /* Or a pipeline's way back would take a pass for each stage. */
+        for (uint32_t index = (uint32_t)s->j->members.count; index-- > 0;)
+            moved |= advance(s, index, false);
         /* Ranks can enter collectives of different streams in different orders. */
         for (uint32_t index = 0; !moved && index < s->j->members.count; index++)
             moved = advance(s, index, true);

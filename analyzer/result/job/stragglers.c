@@ -161,7 +161,7 @@ static phrase who_sentence(const job *j, const lateness *late, const finding_res
 static phrase what_sentence(const job *j, const lateness *late, activity_kind kind)
 {
     short_text each = duration_text(late->excess / (nanos)MAX(1, late->late_steps));
-    if (!late->is_one_cause)
+    if (!late->is_one_cause || !late->largest)
         return phrase_of("A late rank took %s longer than is usual over its %s, on many lines; "
                          "this one has the largest part.",
                          each.text, kind == ACTIVITY_GPU ? "GPU work" : "host work");
@@ -217,6 +217,40 @@ static const char *cover_own_findings(const job *j, const lateness *late, const 
     return advice;
 }
 
+static bool recurs(const job *j, const lateness *late)
+{
+    return late->late_steps >= MIN(FEWEST_LATE_STEPS, j->steps);
+}
+
+static nanos whole_gain(const job *j, const lateness *late, nanos per_step)
+{
+    nanos whole = over_all_steps(late->worst, per_step);
+    return recurs(j, late) ? whole : MIN(whole, per_step * (nanos)j->steps);
+}
+
+/* Where the ranks work in turn, as the stages of a pipeline with one batch do, each waits for all
+ * the others. To move work from one to another would gain nothing. */
+static bool is_a_larger_stage(const job *j, const lateness *late, activity_kind kind)
+{
+    if (kind != ACTIVITY_GPU || late->pattern != LATE_ALWAYS)
+        return false;
+    /* Without a replay, any job that sends messages may be of that kind. */
+    if (!j->is_replayed) {
+        EACH (a, j->attendances)
+            if (a->entry->peer >= 0)
+                return true;
+        return false;
+    }
+    nanos own = 0, on_path = 0;
+    for (size_t index = 0; index < j->members.count; index++) {
+        if (!is_at_fault(j, late, index)) {
+            own += known_or_zero(j->result->ranks.items[index].own);
+            on_path += j->result->ranks.items[index].on_critical_path;
+        }
+    }
+    return on_path && !is_less_than_half(on_path, own);
+}
+
 static finding_result describe(const job *j, const lateness *late, activity_kind kind, nanos gain)
 {
     const member *who = late->worst;
@@ -236,10 +270,11 @@ static finding_result describe(const job *j, const lateness *late, activity_kind
             PUSH(ranks, j->members.items[index].process->rank);
     finding_result f = job_finding(who, "straggler", sites, ranks);
     f.count = (int64_t)MAX(1, late->late_steps);
-    f.gain = f.added_gain = f.held = over_all_steps(who, gain);
+    f.gain = f.added_gain = f.held = whole_gain(j, late, gain);
+    f.step_share = f.step_share > 0 ? (double)gain / (double)MAX(1, f.gain) : 0;
     f.gain_per_step = who->process->steps.count ? gain : NO_TIME;
     f.upper_bound = lacks_ranks(j);
-    f.confidence = j->timed_meetings ? CONFIDENCE_OBSERVED : CONFIDENCE_INFERRED;
+    f.confidence = j->is_replayed ? CONFIDENCE_OBSERVED : CONFIDENCE_INFERRED;
     f.action =
         result_keep_text(memory, late->pattern == LATE_IN_TURN
                                      ? copy_string("keeping the ranks in step")
@@ -266,15 +301,15 @@ static bool report(const job *j, nanos unedited, activity_kind kind, bool is_one
     late.is_one_cause = is_one_cause;
     bool has_site = late.largest || late.worst->process->steps.site.call;
     nanos gain = !late.late_steps || !has_site ? 0
-                 : j->timed_meetings           ? job_gain(j, (job_plan){0}, unedited)
+                 : j->is_replayed              ? job_gain(j, (job_plan){0}, unedited)
                                                : late.waited / (nanos)j->steps;
     bool is_steady = late.pattern == LATE_ALWAYS && is_one_cause && j->steps >= FEWEST_LATE_STEPS;
     nanos least = is_steady ? significant_part(j->step) : j->step * BEYOND_JITTER_PERCENT / 100;
-    bool counts = gain > least && over_all_steps(late.worst, gain) >= LEAST_GAIN;
+    bool counts = gain > least && whole_gain(j, &late, gain) >= LEAST_GAIN &&
+                  !is_a_larger_stage(j, &late, kind);
     if (counts) {
         finding_result f = describe(j, &late, kind, gain);
-        bool recurs = late.late_steps >= MIN(FEWEST_LATE_STEPS, j->steps);
-        f.severity = recurs ? SEVERITY_WARNING : SEVERITY_NOTE;
+        f.severity = recurs(j, &late) ? SEVERITY_WARNING : SEVERITY_NOTE;
         job_finding_add(late.worst, f);
         j->result->gain_per_step = known_or_zero(j->result->gain_per_step) + gain;
     }
