@@ -89,8 +89,11 @@ static phrase stuck_phrase(const finding_result *stuck)
     const char *state = has_hung(stuck)                     ? "Hung"
                         : stuck->severity == SEVERITY_ERROR ? "Out of step"
                                                             : "Possibly hung";
-    return is_about_ranks(stuck) ? phrase_of("%s: %s", state, stuck->action)
-                                 : phrase_of("%s in %s", state, finding_cause(stuck)->api);
+    if (is_about_ranks(stuck))
+        return phrase_of("%s: %s", state, stuck->action);
+    bool may_be_long = has_hung(stuck) && stuck->confidence == CONFIDENCE_INFERRED;
+    return phrase_of("%s in %s%s", state, finding_cause(stuck)->api,
+                     may_be_long ? ", unless its work is meant to take that long" : "");
 }
 
 static bool judge_faults(report_verdict *v, const subject *s, index_list order)

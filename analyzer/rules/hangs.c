@@ -6,6 +6,9 @@
 /* Measured on an H100: no launch that loaded its kernel was quicker. */
 #define QUICKEST_LOAD MICROSECONDS(15)
 
+/* A download into pages that nothing has touched yet. */
+enum { SLOWEST_BYTES_PER_NS = 1 };
+
 typedef struct {
     const model *m;
     const trace *t;
@@ -108,7 +111,8 @@ static void weigh_progress(const inquiry *q, hang *h)
         like->longest = MAX(like->longest, span.end - span.start);
         like->runs++;
     }
-    double expected = 0;
+    /* A blocking copy has its own bytes to move too. */
+    double expected = (double)bytes_of_call(t, &t->calls.items[q->waiter]) / SLOWEST_BYTES_PER_NS;
     nanos longest = 0;
     for (const history *like = histories + 1; like <= histories + position.count; like++) {
         h->may_progress_unseen |= !like->runs && !like->shortest_wait && like->pending > 1;

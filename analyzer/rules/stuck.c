@@ -58,6 +58,9 @@ static void decide(const survey *run, finding *f)
     f->fault = is_progressing(&h) || is_ordinary                     ? FAULT_UNLIKELY
                : reason_to_doubt(t, &t->calls.items[f->example], &h) ? FAULT_POSSIBLE
                                                                      : FAULT_LIKELY;
+    /* A long kernel that has not run before cannot be told from one that never ends. */
+    if (!h.cause && h.pending.count && h.quiet < SURELY_STUCK_AFTER)
+        f->confidence = CONFIDENCE_INFERRED;
     hang_free(&h);
 }
 

@@ -101,6 +101,21 @@ class Hangs(OrderingCase):
             self.assertEqual([each["severity"] for each in self.hang(p, seconds)],
                              ["error"] * stuck)
 
+    def test_a_blocking_copy_may_take_as_long_as_its_bytes_need(self):
+        for size, severities in (3 << 30, []), (3 << 20, ["note"]):
+            p = self.begin()
+            data, host = p.buffer(size=size), p.buffer("pageable", size)
+            p.launch(self.first, 1)
+            began = p.now
+            p.copy(host, data)
+            found = self.faults(p, f"""
+                DELETE FROM operation_log;
+                UPDATE call_log SET duration_ns = NULL, result = NULL
+                    WHERE id = (SELECT max(id) FROM call_log);
+                UPDATE meta SET value = 'died' WHERE key = 'state';
+                INSERT INTO meta VALUES ('end_ns', {began + ns(2000)})""")
+            self.assertEqual([each["severity"] for each in found], severities)
+
     def test_work_that_still_ends(self):
         for seconds, stuck in (3.1, False), (5, True):
             p = self.begin()

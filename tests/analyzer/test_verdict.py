@@ -135,7 +135,8 @@ class Kinds(ReportCase):
 
     def test_each_kind_of_run_gets_its_own_first_line(self):
         for name, kind, pattern in [
-                ("ordering-trouble-stuck-free", "hung", "Hung in cudaFree"),
+                ("ordering-trouble-stuck-free", "hung", "Hung in cudaFree, unless its work .*"),
+                ("ordering-hangs-held-lock", "hung", r"Hung in \w+"),
                 ("ordering-races-two-copies-broken", "errors", "1 race found"),
                 ("ordering-races-never-recorded-broken", "errors", "1 ordering error found"),
                 ("ordering-puzzle-stack", "possible-errors", "1 possible race found"),

@@ -46,7 +46,7 @@ class Verdict(PageTest):
     def test_it_is_that_of_the_report(self):
         for name, sentence, color in [
                 ("ordering-races-two-copies-broken", "^1 race found$", "error"),
-                ("ordering-trouble-stuck-free", "^Hung in cudaFree$", "error"),
+                ("ordering-trouble-stuck-free", "^Hung in cudaFree, unless", "error"),
                 ("ordering-puzzle-fixed", "^1 possible race found$", "warning"),
                 ("host-bound-fixed", "^Nothing to gain", "gain"),
                 ("thrust-device-broken", "21 ms", ""),
