@@ -50,6 +50,9 @@ typedef struct {
 
 void trials_result_free(trials_result *tried);
 
+/* A note whose fix would gain as much as a warning's, as when its calls may be only set-up. */
+bool is_note_worth_trying(const finding_result *f);
+
 static inline bool trial_failed(trial_state state)
 {
     return state == TRIAL_CHANGED || state == TRIAL_CRASHED || state == TRIAL_HUNG;

@@ -87,6 +87,14 @@ class Gains(TryTest):
         self.assertEqual((trial["applied"], trial["reason"], trial["measured_gain_ns"]),
                          (False, "it was busy", None))
 
+    def test_a_note_with_a_gain_is_tried_on_request(self):
+        text = self.cuwhy("try", "--budget", "0", *self.command(traces=["capture-pytorch"])).stdout
+        self.assertIn("--all also tries", text)
+        self.assertEqual(self.tried(traces=["capture-pytorch"])["trials"], [])
+        self.assertGreater(self.trial(traces=["capture-pytorch"], options=["--all"])
+                           ["predicted_gain_ns"], 0)
+        self.assertEqual(self.tried(traces=["good-pipeline-fixed"], options=["--all"])["trials"], [])
+
     def test_the_table(self):
         touch = "lines = ['touch\\t5\\t1\\tp/lib/python3/x.py\\t1\\tp/a/\\x1bb.py\\t95']"
         traces = ["host-wait-broken", "launch-bound-broken", "default-stream-broken"]

@@ -67,7 +67,7 @@ void choose_trials(experiment *e)
 {
     for (uint32_t index = 0; index < e->run.findings.count; index++) {
         const finding_result *f = &e->run.findings.items[index];
-        if (f->severity == SEVERITY_WARNING)
+        if (f->severity == SEVERITY_WARNING || (e->output->all && is_note_worth_trying(f)))
             choose_for(e, index);
         else if (f->shown && e->fixes.of.items[index].is_race)
             PUSH(e->races, (race_test){.finding = index});
@@ -79,10 +79,14 @@ void add_joint_trial(experiment *e, const bool *is_sound)
     trial all = {.is_together = true, .predicted = e->fixes.gain_of_all};
     for (size_t i = 0; i < e->trials.count; i++) {
         const trial *t = &e->trials.items[i];
+        uint32_t lead = t->findings.items[0];
         if (is_sound[i])
             EACH (index, t->findings)
                 add_finding(e, &all, *index);
-        else if (!e->fixes.of.items[t->findings.items[0]].obstacle)
+        /* The prediction is for all the warnings that can be tried, and for no note. */
+        bool is_predicted = e->run.findings.items[lead].severity == SEVERITY_WARNING &&
+                            !e->fixes.of.items[lead].obstacle;
+        if (is_sound[i] != is_predicted)
             all.predicted = NO_TIME;
     }
     if (all.findings.count)

@@ -138,6 +138,17 @@ static void write_race(FILE *out, const finding_result *f, const race_result *te
                    tested->reason.text);
 }
 
+static bool has_untried_note(const trials_result *tried)
+{
+    int64_t untried = 0;
+    EACH (f, tried->run->findings)
+        untried += is_note_worth_trying(f);
+    EACH (trial, tried->trials)
+        if (is_note_worth_trying(&tried->run->findings.items[trial->findings.items[0]]))
+            return false;
+    return untried > 0;
+}
+
 void text_write_trials(FILE *out, const trials_result *tried)
 {
     text_paragraph(out, "", "%s.", verdict_of_trials(tried).sentence.text);
@@ -147,9 +158,11 @@ void text_write_trials(FILE *out, const trials_result *tried)
     if (tried->trials.count)
         write_row(out, &w, "", "predicted", "measured", "results", "");
     else
-        text_line(out, "The trace has no warning, so there is no fix to try.");
+        text_line(out, "The trace has no warning.");
     EACH (trial, tried->trials)
         write_trial(out, tried, &w, trial);
+    if (has_untried_note(tried))
+        text_line(out, "--all also tries the notes that have a gain.");
     if (tried->races.count)
         fputs("\nRaces:\n", out);
     EACH (tested, tried->races)
