@@ -275,7 +275,8 @@ static phrase reservation(const report_verdict *v, const subject *s)
         is_complete &= process->complete && !process->stopped_early &&
                        (process->span == NO_TIME || process->cupti_lasted);
         const job_result *job = job_of_process(s->run, process);
-        is_unmatched |= process->has_collectives && !(job && job->collectives);
+        is_unmatched |=
+            process->has_collectives && !(job && job->collectives && job->untraced_step != NO_TIME);
         unjudged += process->fits_poorly || (process->span == NO_TIME && !process->cupti_lasted);
     }
     if (!is_complete)
@@ -283,7 +284,7 @@ static phrase reservation(const report_verdict *v, const subject *s)
     if (unjudged)
         return phrase_of("%" PRId64 " of %zu processes cannot be judged", unjudged, s->processes);
     if (is_unmatched)
-        return phrase_of("waits for other ranks are not judged");
+        return phrase_of("not all waits for other ranks are judged");
     int64_t failed = v->kind == VERDICT_FAILED_CALLS ? 0 : failed_calls(s);
     return counted(failed, "CUDA call failed", "CUDA calls failed");
 }

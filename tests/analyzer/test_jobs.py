@@ -248,9 +248,10 @@ class OneModel(JobCase):
         self.assertEqual(len(self.found(report, "straggler")), 1)
 
     def test_ranks_that_cannot_be_matched_get_no_clean_verdict(self):
-        for script, says in ("", False), ("DELETE FROM collectives", True):
-            text = self.text(self.save_job(simulate(data_parallel, 2), script=script))
-            self.assertEqual("waits for other ranks are not judged" in text.splitlines()[0], says)
+        for script in "", "DELETE FROM collectives", "DELETE FROM collectives WHERE id % 2":
+            report = self.report(self.save_job(simulate(data_parallel, 2), script=script))
+            self.assertEqual("not all waits for other ranks" in report["verdict"]["sentence"],
+                             bool(script))
 
     def test_a_missing_rank_is_named(self):
         folder = self.save_job(simulate(data_parallel, 4, sleeps=rank_1))

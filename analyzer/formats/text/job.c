@@ -28,6 +28,7 @@ static void write_busiest_step(FILE *out, const run_result *run, const job_resul
     text_line(out,
               "A step of rank %" PRId64 ", which has the most work of its own:", busiest->rank);
     text_write_shares_of_step(out, process);
+    fputc('\n', out);
 }
 
 static void write_heading(FILE *out, const job_result *job)
