@@ -55,7 +55,7 @@ function stackListing(stack) {
 }
 
 /** @type {Record<string, string>} */
-const SIDE_TITLES = {'other': 'The other side', 'host-access': 'The host’s access', 'release': 'The release',
+const SIDE_TITLES = {'host-access': 'The host’s access', 'release': 'The release',
   'waited-for': 'What it waits for', 'host-work': 'What the host did'};
 
 /**
@@ -75,11 +75,12 @@ function codePanel(finding) {
   if (sides.length === 1) {
     return element('div', 'pair uneven', ...part('Source', sides[0].source), ...part('Call stack', sides[0].stack));
   }
-  const isRace = sides[1].site.role === 'other';
+  const titles = sides[1].site.role !== 'other' ? ['The call', SIDE_TITLES[sides[1].site.role]]
+    : finding.rule === 'stuck' ? ['Where ranks wait', 'The other rank’s last collective']
+      : ['One side', 'The other side'];
   return element('div', 'pair', ...sides.flatMap(({site, source, stack, work}, i) => {
-    const title = i ? SIDE_TITLES[site.role] : isRace ? 'One side' : 'The call';
     const isCall = site.role !== 'host-access' && site.role !== 'host-work';
     const call = isCall ? [element('b', '', work ? `${site.api}: ${work}` : site.api)] : [];
-    return part(title, [...call, ...source, ...stack]);
+    return part(titles[i], [...call, ...source, ...stack]);
   }));
 }

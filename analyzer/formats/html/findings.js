@@ -39,7 +39,7 @@ function findingCard(report, names, finding) {
   const hasPlace = report.processes > 1 || finding._of_job;
   return element('button', 'finding',
     element('span', 'split', element('span', color, `${finding.severity} · ${finding.rule}`),
-      element('span', 'quiet', counted(finding.count, 'call'))),
+      element('span', 'quiet', finding._count)),
     element('b', '', ...headline(finding)),
     element('code', '', siteText(finding.sites[0]) + (finding._stream ? `, ${finding._stream}` : '')),
     ...viaLine(finding.sites[0], true),
@@ -87,7 +87,8 @@ function findingPanel(report, finding, source) {
   if (unlisted) needs.push(`${counted(unlisted, 'small finding')} that this page does not list.`);
   const [{range}] = finding.sites;
   const facts = [finding.id, finding.confidence, range && `NVTX ${range}`, source && `words and figures of ${source}`];
-  const related = finding.sites.filter((_, index) => !finding._sides.some(side => side.site === index));
+  const quoted = finding._sides.map(side => siteText(finding.sites[side.site]));
+  const related = finding.sites.filter(site => !quoted.includes(siteText(site)));
   return [
     element('div', 'pair', ...part('Why', paragraphs([finding.message])),
       ...part('Fix', paragraphs([finding.fix, finding._one_off && `It ${finding._one_off}.`]))),
@@ -96,7 +97,8 @@ function findingPanel(report, finding, source) {
       ...part('Blocked by', finding.blocked_by.flatMap(site =>
         [element('code', '', `${site.api} at ${siteText(site)}`), ...viaLine(site)])),
       ...part('Together with', paragraphs(needs)),
-      ...part('Related', related.map(site => element('code', '', `${site.role}: ${siteText(site)}`)))),
+      ...part('Related', related.map(site =>
+        element('p', '', `${roleText(finding, site.role)}: `, element('code', '', siteText(site)))))),
     element('p', 'quiet', facts.filter(Boolean).join(' · ')),
   ];
 }

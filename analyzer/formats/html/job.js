@@ -65,7 +65,7 @@ class JobSection {
     this.spread = new Spread(step => this.goTo(step.number), strip);
     const steps = [...job.views].sort((a, b) => a.number - b.number);
     this.spread.presentSteps(job.steps > 1 ? steps : [], job.first_number, job.steps, job.typical,
-      steps.length < job.steps ? 'Slowest steps' : 'Each step');
+      steps.length < job.steps ? 'Slowest steps' : '');
 
     const typical = () => this.goTo(job.typical);
     const slowest = () => this.spread.steps.length && this.goTo(this.spread.slowest.number);

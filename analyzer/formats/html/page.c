@@ -182,6 +182,7 @@ static json_t *page_finding(const html_page *page, const run_result *run, const 
     json_put_text(object, "_headline", finding_headline(run, f).text);
     nanos shown = figure_of_finding(run, f).time;
     json_put_text(object, "_amount", shown ? duration_text(shown).text : NULL);
+    json_put_text(object, "_count", calls_phrase(f).text);
     json_put_text(object, "_one_off", one_off_phrase(f).text);
     json_put_text(object, "_place", place_of_site(finding_cause(f)).text);
     json_put_flag(object, "_about_results", finding_is_about_results(f));
@@ -250,9 +251,12 @@ static json_t *page_trace(const html_page *page, const run_result *run, size_t i
     const process_result *process = &run->processes.items[index];
     json_t *object = json_of_process_summary(process, MOST_FAILURES, page->all);
     json_put_text(object, "_poor_fit", poor_fit_phrase(process).text);
-    json_put_text(object, "_steps", process->steps.count ? steps_phrase(process).text : NULL);
+    /* A job's pace comes from the steps that its ranks share, and a rank's own would differ. */
+    const job_result *job = job_of_process(run, process);
+    bool has_own_pace = process->steps.count && !(job && job->steps > 1);
+    json_put_text(object, "_steps", has_own_pace ? steps_phrase(process).text : NULL);
     json_put_flag(object, "_per_step", run->goes_by_steps && has_main_loop(process));
-    json_put_flag(object, "_in_job", job_of_process(run, process));
+    json_put_flag(object, "_in_job", job);
     int64_t failures = 0;
     EACH (failure, process->failures)
         failures += page->all || !failure->expected;

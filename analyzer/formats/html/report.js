@@ -9,7 +9,7 @@
  * @typedef {{mean_ns: number, parts: {name: string, site: ?Site, ns: number}[]}} Steps
  * @typedef {{id: string, rule: string, severity: string, confidence: string, count: number,
  *   needs: string[], message: string, fix: string, sites: Site[], processes: number,
- *   blocked_by: Site[], _headline: string, _amount: ?string, _one_off: string,
+ *   blocked_by: Site[], _headline: string, _amount: ?string, _count: string, _one_off: string,
  *   _about_results: boolean, _of_job: boolean, _can_predict: boolean, _place: string,
  *   _process: number, _in: number[], _ranks: ?string, _sides: Side[], _stream?: string,
  *   _measured?: Cell}} Finding

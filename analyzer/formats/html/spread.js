@@ -36,7 +36,7 @@ class Spread {
    */
   present(scene, hasGaps) {
     const {count, typical} = scene ? scene.packed.steps : {count: 0, typical: 0};
-    this.presentSteps(scene ? scene.recorded.steps : [], 1, count, typical, hasGaps ? 'Loaded steps' : 'Each step');
+    this.presentSteps(scene ? scene.recorded.steps : [], 1, count, typical, hasGaps ? 'Loaded steps' : '');
   }
 
   /**
@@ -44,7 +44,7 @@ class Spread {
    * @param {number} first
    * @param {number} count
    * @param {number} typicalNumber
-   * @param {string} title
+   * @param {string} title or empty, to give their numbers
    */
   presentSteps(steps, first, count, typicalNumber, title) {
     Object.assign(this, {steps, first, count});
@@ -62,7 +62,8 @@ class Spread {
         height: `${100 * lengthOf(step) / longest}%`});
       return bar;
     }));
-    this.summary = `${title}\nup to ${duration(longest)}`;
+    const numbers = `Steps ${[first, first + count - 1].map(number => number.toLocaleString('en')).join(' to ')}`;
+    this.summary = `${title || numbers}\nup to ${duration(longest)}`;
     this.describe(null);
   }
 
