@@ -11,14 +11,6 @@ enum { MOST_GROUPS = 6 };
 /* More steps than this are thinner than a pixel in their spread. */
 enum { MOST_VIEWS = 500 };
 
-static size_t bytes_of(const json_t *value)
-{
-    char *text = embeddable_json(value);
-    size_t bytes = strlen(text);
-    free(text);
-    return bytes;
-}
-
 static void put_groups(json_t *object, const job_result *job)
 {
     rank_groups groups = job->steps ? groups_of_ranks(job) : (rank_groups){0};
@@ -121,7 +113,7 @@ static void put_views(json_t *object, job_scene *s, size_t bytes)
 {
     json_t *parting = job_view_of_parting(s);
     json_put(object, "parting", parting);
-    size_t used = json_is_null(parting) ? 0 : bytes_of(parting);
+    size_t used = json_is_null(parting) ? 0 : embedded_bytes(parting);
     index_list wanted = wanted_steps(object, s, !json_is_null(parting));
     bool *is_written = NEW_ARRAY(bool, s->steps.count);
     json_t *views = json_put_array(object, "views");
@@ -129,7 +121,7 @@ static void put_views(json_t *object, job_scene *s, size_t bytes)
         if (is_written[*step])
             continue;
         json_t *view = job_view_of_step(s, *step);
-        used += bytes_of(view);
+        used += embedded_bytes(view);
         json_array_append_new(views, view);
         is_written[*step] = true;
         if (used > bytes || json_array_size(views) == MOST_VIEWS)
@@ -169,7 +161,7 @@ json_t *json_of_page_jobs(const run_result *run, size_t bytes)
     json_t *jobs = json_array();
     for (size_t i = 0, used = 0; i < run->jobs.count && used < bytes; i++) {
         json_t *job = json_of_job(run, &run->jobs.items[i], (bytes - used) / (run->jobs.count - i));
-        used += bytes_of(job);
+        used += embedded_bytes(job);
         json_array_append_new(jobs, job);
     }
     return jobs;

@@ -15,9 +15,16 @@
 
 #include <string.h>
 
-/* What the timelines of all processes, the findings and the jobs may take. With its script, a page
- * then stays under 10 MB, which can be sent by mail. */
-enum { SCENE_BYTES = 6500000, FINDING_BYTES = 1200000, JOB_BYTES = 800000 };
+/* What the timelines, the other facts of the processes, the findings and the jobs may take. With
+ * its script, a page then stays under 10 MB, which can be sent by mail. */
+enum {
+    SCENE_BYTES = 5800000,
+    PROCESS_BYTES = 1500000,
+    FINDING_BYTES = 1200000,
+    JOB_BYTES = 800000
+};
+/* Enough for a race whose two stacks are both of the greatest depth. */
+enum { ONE_FINDING_BYTES = 120000 };
 /* Nobody reads longer lists in a page, and the JSON report has them whole. */
 enum { MOST_FINDINGS = 200, MOST_PROCESSES = 256, MOST_FAILURES = 5 };
 /* Each finding that a timeline features takes detail from the others. */
@@ -219,9 +226,7 @@ static void put_findings(json_t *data, const html_page *page, const run_result *
             omitted++;
         } else {
             json_t *object = page_finding(page, run, f);
-            char *text = embeddable_json(object);
-            bytes += strlen(text);
-            free(text);
+            bytes += shorten_to_fit(object, ONE_FINDING_BYTES);
             json_array_append_new(listed, object);
         }
     }
@@ -267,6 +272,16 @@ static json_t *page_trace(const html_page *page, const run_result *run, size_t i
     return object;
 }
 
+/* Its list of kernels is the first to give way. */
+static json_t *fitted_trace(json_t *object, size_t bytes)
+{
+    json_t *kernels = json_object_get(object, "top_kernels");
+    while (json_array_size(kernels) && embedded_bytes(object) > bytes)
+        json_array_remove(kernels, json_array_size(kernels) - 1);
+    shorten_to_fit(object, bytes);
+    return object;
+}
+
 static json_t *page_verdict(const run_result *run)
 {
     report_verdict verdict = verdict_of_run(run);
@@ -288,12 +303,14 @@ json_t *html_page_add_run(FILE *out, const html_page *page, const run_result *ru
 {
     json_t *data = json_object();
     json_t *traces = json_put_array(data, "traces");
-    for (size_t i = 0; i < MIN(run->processes.count, MOST_PROCESSES); i++) {
+    size_t shown = MIN(run->processes.count, MOST_PROCESSES);
+    for (size_t i = 0; i < shown; i++) {
         const char *drawn = gathered_for(page, run, i)->scene;
         if (drawn)
             fprintf(out, "<script type=\"application/json\" id=\"scene-%zu\">%s</script>\n",
                     first + i, drawn);
-        json_array_append_new(traces, page_trace(page, run, i));
+        json_array_append_new(
+            traces, fitted_trace(page_trace(page, run, i), PROCESS_BYTES / page->runs / shown));
     }
     json_put_number(data, "processes", (int64_t)run->processes.count);
     json_put(data, "unreadable", json_of_unreadable(run));
