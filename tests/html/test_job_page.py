@@ -120,6 +120,23 @@ class Timeline(Jobs):
         self.reload_from_the_address()
         self.assertEqual(self.browser.value(state), before)
 
+    def test_keys_act_on_the_top_timeline_unless_another_has_the_focus(self):
+        self.write(RANKS / "ddp-2-sleep")
+        views = "[page.sections.jobs[0].chart.sight.end, page.timeline.to]"
+        for focused, moved in (".finding", [True, False]), ("#canvas", [False, True]):
+            self.focus(focused)
+            before = self.browser.value(views)
+            self.browser.press("w")
+            self.assertEqual([a != b for a, b in zip(before, self.browser.value(views))], moved)
+
+    def test_the_figures_are_the_job_s_as_in_the_text(self):
+        self.write(RANKS / "pipeline-2-moving")
+        text = self.cuwhy("report", RANKS / "pipeline-2-moving").stdout
+        self.assertEqual(self.texts(".finding .split .quiet"),
+                         re.findall(r"(?m)^  --> .*   (\d+ [a-z ]+)", text))
+        self.assertIn("late steps", self.texts(".finding")[0])
+        self.assertNotIn("steps of the main loop", self.browser.text("verdict"))
+
     def test_many_ranks_are_folded_and_the_late_ones_are_not(self):
         self.simulated(64, late=always(37, 50))
         self.assertEqual(self.texts(LABELS), ["62 ranks waited 20 ms rank 0 drawn",
@@ -167,11 +184,13 @@ class Timeline(Jobs):
             self.assertIn(f"rank-{rank}.db", self.browser.text("subject"))
 
     def test_names_stay_text_and_a_missing_rank_is_named(self):
-        folder = self.simulated(4, slow=[2],
+        folder = self.simulated(4, lambda number: {"host": "<img src=host>"}, slow=[2],
                                 script="UPDATE frames SET file = '/<img src=x>.py' WHERE line;")
         (folder / "0001.db").unlink()
         self.write(folder)
         self.assertIn("<img src=x>", self.texts(STORY)[0])
+        self.browser.value("page.choose(page.report.findings.findIndex(f => f._of_job))")
+        self.assertIn("<img src=host>", self.browser.text("detail"))
         self.assertIn("There is no trace of rank 1.", self.texts(".job .head")[0])
         self.assertEqual(self.browser.value("document.images.length"), 0)
 
@@ -181,6 +200,18 @@ class Timeline(Jobs):
 
 
 class Size(JobCase):
+    def test_many_ranks_with_endless_names_fit(self):
+        name = "<é" * 5000
+        folder = self.save_job(simulate(training, 64, slow=[2]), lambda number: {"host": name},
+                               f"UPDATE frames SET function = '{name}' WHERE line;"
+                               f"UPDATE functions SET name = '{name}' WHERE name = 'forward';")
+        page = self.output("--format", "html", folder)
+        self.assertLess(len(page.encode()), 10_000_000)
+        report = json.loads(re.search(r'id="report">(.*?)</script>', page)[1])
+        self.assertEqual(len(report["traces"]), 64)
+        self.assertRegex(report["traces"][0]["host"], "^(<é)+<?…$")
+        self.assertEqual(len(self.found(report, "straggler")), 1)
+
     def test_a_long_job_keeps_its_typical_and_its_late_steps(self):
         def program(rank):
             for step in range(150):

@@ -1,6 +1,7 @@
 """The HTML report's timeline, as a user meets it in a browser."""
 
 import json
+import re
 
 import harness
 from browsers import in_each_browser
@@ -64,6 +65,21 @@ class Steps(TimelineTest):
             self.assert_in_view([before, after])
             page.hover(*self.middle_of({**before, "start": before["end"], "end": after["start"]}))
             self.assertRegex(page.text("tip"), r"(?s)^Host work.*2.5 ms.*was not sampled")
+
+    def test_a_nested_model_shows_the_figures_of_its_text(self):
+        text = self.cuwhy("report", fixture("nested-model")).stdout
+        page = self.open(fixture("nested-model"))
+        self.assertEqual(self.texts("h1")[0] + ".", text.splitlines()[0])
+        self.assertEqual(self.texts("#verdict .legend span"), [
+            f"{time} ({share}) {name}"
+            for time, share, name in re.findall(r"(?m)^  . +(\S+ .?s) +(\d+%)  (.*)", text)])
+        self.assertIn(self.texts(".finding b")[0][1:], text)
+        promised = re.match(r"(\S+) ms a step; (\S+) ms with", text).groups()
+        for drawn, said in zip(page.value(LENGTHS), map(float, promised)):
+            self.assertAlmostEqual(drawn / 1e6, said, delta=0.05 * said)
+        self.assertRegex(page.text("spread-label"), r"^Steps 1 to \d+")
+        self.assertRegex(self.texts(".stack")[0],
+                         r"^\d+ library frames: .*\ntimm_infer.py:32 in <module>$")
 
     def test_samples_fill_the_pauses(self):
         page = self.open(harness.FIXTURES / "ranks" / "ddp-2-sleep" / "rank-1.db")

@@ -86,7 +86,8 @@ class JobSection {
         element('p', 'quiet', jobNotes(job))),
       ...(steps.length || job.parting ? [toolbar, strip, this.story, this.chart.element, foot] : []));
     this.element.setAttribute('aria-label', title);
-    this.element.addEventListener('keydown', event => runKey({...this.chart.keys, t: typical, o: slowest}, event));
+    this.keys = steps.length || job.parting ? {...this.chart.keys, t: typical, o: slowest} : {};
+    this.element.addEventListener('keydown', event => runKey(this.keys, event));
   }
 
   /** @param {number} number of a step, or 0 for the parting */

@@ -264,7 +264,9 @@ class Page {
     const keys = {...onTimeline, '+': onTimeline.w, '=': onTimeline.w, '-': onTimeline.s, 'j': next, 'k': previous};
     document.addEventListener('keydown', event => {
       if (event.key === 'Escape') timeline.inspect(timeline.recorded, undefined);
-      else if (!event.defaultPrevented) runKey(keys, event);
+      if (event.defaultPrevented) return;
+      const isOwn = byId('timeline').contains(document.activeElement);
+      runKey(isOwn ? keys : {...keys, ...this.sections.keysOnTop}, event);
     });
     byId('findings').addEventListener('keydown', event => runKey({arrowdown: next, arrowup: previous}, event));
     const buttons = {'zoom-in': 'w', 'zoom-out': 's', 'zoom-all': '0', 'go-typical': 't', 'go-slowest': 'o',

@@ -58,7 +58,8 @@ function partsPanel(process, whose) {
   const legend = element('div', 'legend quiet', ...parts.map(({name, site, ns, color}) =>
     element('span', '', swatch(color), element('b', '', duration(ns)),
       ` (${percent(ns, whole)}) ${name}${site ? `, before ${siteText(site)}` : ''}`)));
-  const basis = process._per_step ? process._steps || 'the parts of a mean step' : `GPU work spanned ${duration(whole)}`;
+  const basis = process._per_step ? process._steps || 'the parts of a mean step'
+    : `GPU work spanned ${duration(whole)}`;
   const scope = process.scope ? ` Looking at ${process.scope}.` : '';
   return [bar, legend, paragraph('quiet', capitalised(`${whose}${basis}.${scope}`))];
 }

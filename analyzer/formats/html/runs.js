@@ -50,7 +50,8 @@ class RunsSection {
       element('div', 'head', element('p', '', element('b', '', `Both runs on one scale: ${measured.by_step
         ? 'a step' : 'the span'} as traced`)), partsOfRuns(page.report, measured)), ...timelines);
     this.element.setAttribute('aria-label', 'Both runs');
-    this.element.addEventListener('keydown', event => runKey({...this.chart.keys, 't': typical, '0': whole}, event));
+    this.keys = timelines.length ? {...this.chart.keys, 't': typical, '0': whole} : {};
+    this.element.addEventListener('keydown', event => runKey(this.keys, event));
   }
 
   /** @param {ComparedRun} run */

@@ -56,6 +56,13 @@ class Sections {
     if (this.runs) byId('timeline').before(this.runs.element);
   }
 
+  /** The keys of the section that stands above the process's own timeline, if one does. */
+  get keysOnTop() {
+    const top = document.querySelector('.column > :first-child');
+    const section = [this.runs, ...this.jobs].find(each => each && each.element === top);
+    return section ? section.keys : {};
+  }
+
   /**
    * A job's timeline is on top when the page opens, and for a finding about the whole job.
    * @param {Finding | undefined} finding
