@@ -30,6 +30,7 @@ typedef struct {
     uint32_t first_chain;   /* of a split stream */
     uint32_t copying_chain; /* of a split stream, if its latest work was a copy */
     uint32_t after;         /* a join that its next work follows */
+    uint32_t worked_in;     /* the passage of its latest work */
     uint32_t queue_rank;
     uint32_t passed[FENCE_KINDS];
     bool listed[FENCE_KINDS];
@@ -419,6 +420,19 @@ static void add_wait(builder *b, uint32_t index, awaited_thing awaited)
         b->g->wait_node[index] = target;
 }
 
+/* Returns whether this is its stream's first work after a gap of an abridged trace. Its delay is
+ * then all that keeps later work behind the work that is left out. */
+static bool note_work(builder *b, uint32_t index)
+{
+    const call *c = &b->t->calls.items[index];
+    if (!is_abridged(b->t) || !c->op_count)
+        return false;
+    stream_state *own = &b->streams.items[c->stream];
+    uint32_t before = own->worked_in;
+    own->worked_in = passage_at(b->t, c->start);
+    return own->worked_in != before && !call_weight(b->t, index);
+}
+
 static void add_call(builder *b, uint32_t index)
 {
     const call *c = &b->t->calls.items[index];
@@ -430,8 +444,9 @@ static void add_call(builder *b, uint32_t index)
 
     if (c->event && order_of_node(b->t, c).records_event)
         b->graph_records[c->event] = true;
+    bool holds_backlog = note_work(b, index);
     /* Its operations keep their place in the stream, but nothing follows them. */
-    if (edits & EDIT_SKIPPED && kind_has(c->kind, KIND_COPIES)) {
+    if (edits & EDIT_SKIPPED && kind_has(c->kind, KIND_COPIES) && !holds_backlog) {
         EACH_OP (op, c) {
             add_edge(b->g, b->streams.items[c->stream].last, EDGE_STREAM);
             add_node(b->g, index, op, c->stream);

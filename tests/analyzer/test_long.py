@@ -77,6 +77,12 @@ class Recordings(LongCase):
                 repetition.repeat_work(harness.FIXTURES / f"{name}-broken.db", path, 36000)
                 self.assertTrue(warnings(self.abridged(path)))
 
+    def test_a_backlog_that_is_left_out_is_no_gain(self):
+        """The host is six launches of a large graph ahead, which is more than the context."""
+        path = self.scratch / "graphs.db"
+        repetition.repeat_work(harness.FIXTURES / "graph-rebuild-harmless.db", path, 100000)
+        self.assertEqual(warnings(self.report(path, "--max-rows", "80000")), [])
+
     def test_slow_phase_and_stall(self):
         paces = list(repetition.jitter(STEPS))
         paces[300:420] = [pace * 3 for pace in paces[300:420]]
