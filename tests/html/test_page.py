@@ -69,6 +69,12 @@ class Verdict(PageTest):
                                self.box(".shares")["width"], 0.42, delta=0.01)
         self.assertIn("Gains come from a replay", page.text("footing"))
 
+    def test_a_race_in_a_loop_has_the_parts_of_a_step_as_in_the_text(self):
+        trace = fixture("ordering-pipelines-decoder-broken")
+        text = self.cuwhy("report", trace).stdout
+        time, share = re.search(r"(\S+ ms) +(\d+%)  GPU", text).groups()
+        self.assertIn(f"{time} ({share}) GPU work", self.open(trace).text("verdict"))
+
     def test_a_correct_program_has_no_cause_and_nothing_red(self):
         page = self.open(fixture("host-bound-fixed"), "--all")
         self.assertEqual((page.text("detail"), page.value(BLAMED)), ("", []))

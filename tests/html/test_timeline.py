@@ -130,7 +130,9 @@ class Steps(TimelineTest):
 @in_each_browser
 class Prediction(TimelineTest):
     def test_both_lanes_have_one_scale_and_show_the_reported_gain(self):
-        for name in "default-stream-broken", "host-bound-broken", "queue-aliasing-broken":
+        """In the last three no single step shows it: they overtake each other, or do not change."""
+        for name in ("default-stream-broken", "host-bound-broken", "queue-aliasing-broken",
+                     "array-library-broken", "progress-log-broken", "queue-full-broken"):
             with self.subTest(name):
                 page = self.open(fixture(name))
                 report = json.loads(self.cuwhy("report", "--format", "json", fixture(name)).stdout)
@@ -148,6 +150,18 @@ class Prediction(TimelineTest):
                 self.assertTrue(0 < start < new_end < old_end < lower["width"])
                 for drawn, mark in zip(lanes, [start, start, new_end, old_end]):
                     self.assertAlmostEqual(drawn, mark, delta=1)
+
+    def test_a_step_that_others_overtake_has_no_predicted_time(self):
+        for name, label in [("progress-log-broken", "mixed with other steps"),
+                            ("host-bound-broken", "about 3.5 ms")]:
+            page = self.open(fixture(name))
+            page.press("o")
+            self.assertIn(label, page.value("stretchLabel(page.timeline.stretch, true)"))
+
+    def test_the_tracer_s_share_of_the_green_is_named_if_it_matters(self):
+        self.assertIn("18% of the recording",
+                      self.open(fixture("graph-rebuild-broken")).text("showing"))
+        self.assertNotIn("%", self.open(fixture("host-bound-broken")).text("showing"))
 
     def test_switching_never_loses_the_place(self):
         page = self.open(fixture("host-bound-broken"))

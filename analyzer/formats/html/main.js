@@ -161,8 +161,13 @@ class Page {
     const {finding, timeline: {prediction, marking: {marks}}} = this;
     if (!finding) return '';
     if (prediction) {
+      const process = this.report.traces[this.process];
+      const [span, untraced] = [process.span_ns || 0, process.untraced_span_ns || 0];
+      const cost = process._is_slowed
+        ? `, which was ${percent(span - untraced, span)} of the recording. That is in the green, but not in the gain`
+        : '';
       return `The prediction has ${finding.needs.length ? 'this fix and those that it needs' : 'this fix alone'}, ` +
-        `and lacks the tracer’s cost.${this.report.traces[this.process]._in_job ? ' It is of this rank alone.' : ''}`;
+        `and lacks the tracer’s cost${cost}.${process._in_job ? ' It is of this rank alone.' : ''}`;
     }
     if (!marks.calls.length && !marks.worst.length) return 'This timeline does not mark the chosen finding.';
     if (finding._about_results) return '';
@@ -196,7 +201,7 @@ class Page {
     byId('chain').replaceChildren(...(title ? [element('span', '', title)] : []), ...links);
   }
 
-  /** The typical step, unless the finding is not to be seen there. */
+  /** The typical step, unless the finding or its gain is not to be seen there. */
   goToStart() {
     const {scene, finding, timeline} = this;
     this.showChain(false);
@@ -206,10 +211,13 @@ class Page {
     const chain = this.chainExtent();
     if (chain && finding && finding._about_results) return this.goToWorst();
     if (steps.length && this.report.traces[this.process]._per_step) {
-      const typical = typicalSpan(scene, null);
+      const typical = typicalStep(scene);
       const isThere = marks.typical.length || (finding && finding._of_job &&
         [...scene.recorded.places.values()].some(place => blamed[place.bar] && overlaps(place, typical)));
-      return chain && !isThere ? this.goToWorst() : this.goToTypical();
+      if (chain && !isThere) return this.goToWorst();
+      const {prediction} = timeline;
+      return !prediction || this.hasGaps || stepsAtUsualPace(scene, prediction, false) ? this.goToTypical()
+        : timeline.frame(judged, WHOLE_MARGIN);
     }
     if (chain && lengthOf(chain) < VISIBLE_SHARE * lengthOf(judged)) return this.goToWorst();
     return timeline.frame(extentOf([judged, chain || judged]), WHOLE_MARGIN);
@@ -230,7 +238,10 @@ class Page {
   goToTypical() {
     if (!this.scene || !this.spread.steps.length) return;
     this.showChain(true);
-    this.timeline.frame(typicalSpan(this.scene, this.timeline.prediction), STEP_MARGIN);
+    const {prediction} = this.timeline;
+    const byItsSteps = this.hasGaps || !this.report.traces[this.process]._per_step;
+    const usual = prediction && stepsAtUsualPace(this.scene, prediction, byItsSteps);
+    this.timeline.frame(usual || typicalStep(this.scene), STEP_MARGIN);
   }
 
   /** @param {Step} step */

@@ -260,7 +260,10 @@ static json_t *page_trace(const html_page *page, const run_result *run, size_t i
     const job_result *job = job_of_process(run, process);
     bool has_own_pace = process->steps.count && !(job && job->steps > 1);
     json_put_text(object, "_steps", has_own_pace ? steps_phrase(process).text : NULL);
-    json_put_flag(object, "_per_step", run->goes_by_steps && has_main_loop(process));
+    json_put_flag(object, "_per_step", has_main_loop(process));
+    json_put_flag(object, "_is_slowed",
+                  !process->fits_poorly &&
+                      is_tracer_noticeable(process->span, process->untraced_span));
     json_put_flag(object, "_in_job", job);
     int64_t failures = 0;
     EACH (failure, process->failures)

@@ -20,7 +20,7 @@
  *   steps: ?Steps, _steps: ?string, _per_step: boolean, _poor_fit: string, _kernel_ns: number,
  *   top_kernels: {name: string, site: ?Site, count: number, total_ns: number}[],
  *   caveats: string[], devices: Device[], _new_ids: Record<string, string>, _from_summary: boolean,
- *   _in_job: boolean, _run?: string, _failures: number,
+ *   _in_job: boolean, _is_slowed: boolean, untraced_span_ns: ?number, _run?: string, _failures: number,
  *   failed_calls: {api: string, result: number, name: ?string, count: number, site: Site}[]}} Process
  * @typedef {{kind: string, sentence: string, speed: string, process: number}} Verdict
  * @typedef {{verdict: Verdict, traces: Process[], processes: number, findings: Finding[], hidden: number,

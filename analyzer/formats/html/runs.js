@@ -56,7 +56,7 @@ class RunsSection {
 
   /** @param {ComparedRun} run */
   spanOf({scene}) {
-    return this.byStep ? typicalSpan(scene, null) : scene.recorded.judged;
+    return this.byStep ? typicalStep(scene) : scene.recorded.judged;
   }
 
   /**
