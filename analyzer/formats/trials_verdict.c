@@ -21,6 +21,8 @@ static phrase gain_clause(const trials_result *tried)
                          best->findings.count == 1
                              ? "one fix"
                              : phrase_of("%zu fixes", best->findings.count).text);
+    if (tried->is_unfinished)
+        return phrase_of("No gain was proven yet: that needs more runs");
     bool any_ran = false;
     EACH (trial, tried->trials)
         any_ran |= trial_is_sound(trial->state) || trial_failed(trial->state);

@@ -43,6 +43,7 @@ typedef struct {
     const run_result *run;
     nanos baseline, baseline_spread; /* each may be NO_TIME */
     int64_t plain_runs;
+    bool is_unfinished; /* the runs ended while more of them might have proven a gain */
     VECTOR(trial_result) trials;
     VECTOR(race_result) races;
     VECTOR(phrase) caveats;

@@ -213,7 +213,8 @@ class Processes(ProgramCase):
         programs = taking_turns(2), waiting_on(4, ms=2), waiting_on(4, shared=True)
         one, several, none = self.text(*map(self.save, programs)).split("== /")[1:]
         self.assertIn("2.0 ms with one of the fixes below", one)
-        self.assertIn("with three of the fixes below", several)
+        # Its first wait ends the warm-up, and its last one the program.
+        self.assertIn("8.0 ms in all; 4.0 ms with two of the fixes below", several)
         self.assertNotIn("fixes below", none)
 
     def test_two_lines_with_one_id_stay_apart(self):

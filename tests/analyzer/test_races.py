@@ -260,7 +260,8 @@ class PyTorch(RaceCase):
     def test_one_missing_wait_is_one_finding(self):
         found = self.assert_shown(self.prefetch(waits=False, reuses=False), ERROR)
         self.assertRegex(found["fix"], r"^wait_stream\(\) is lacking")
-        self.assertRegex(found["message"], "reads through .* upload in stream 2 writes .* lacking at app.cu")
+        self.assertRegex(found["message"],
+                         "reads through .* upload in stream 2 writes .* lacking at app.cu")
 
     def test_a_block_that_is_reused_lacks_record_stream(self):
         for other_tensors in 0, 600:

@@ -177,8 +177,8 @@ class Kinds(ReportCase):
 
     def test_a_race_says_which_side_reads_and_which_writes(self):
         self.assertRegex(self.text(fixture("ordering-races-two-copies-broken")),
-                         r"the download in stream 2 reads bytes 0 to \d+ and the upload in stream 1 "
-                         "writes bytes")
+                         r"the download in stream 2 reads bytes 0 to \d+ and the upload in "
+                         "stream 1 writes bytes")
 
     def test_streams_that_hardly_overlap_are_not_said_never_to(self):
         self.assertRegex(self.text(fixture("spin-wait-broken")), f"took turns, except for {TIME}")
@@ -227,6 +227,7 @@ class OtherCommands(harness.TestCase):
         self.assertRegex(self.first_line("diff", broken, fixed), r"^\d+% faster; 2 warnings fixed")
         self.assertRegex(self.first_line("diff", fixed, broken), r"^\d+% slower; 2 warnings new")
         self.assertEqual(self.first_line("diff", broken, broken), "About as fast; 2 warnings left.")
+
 
 if __name__ == "__main__":
     harness.main()

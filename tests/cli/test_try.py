@@ -48,6 +48,16 @@ class Gains(TryTest):
         self.assertEqual(trial["reason"], "within the noise")
         self.assertFalse((self.scratch / "f").exists())
 
+    def test_a_gain_that_lacks_only_runs_asks_for_them(self):
+        def text(script, budget):
+            return self.cuwhy("try", "--budget", budget, *self.command(script)).stdout
+
+        noisy = "span_ms += turn % 2 * 35"
+        self.assertRegex(text(noisy, "0"), r"(?s)\ANo gain was proven yet.*budget ran out.*--runs")
+        self.assertRegex(text("span_ms = 100", "0"), r"\ANo gain was proven\.")
+        for script, budget in (noisy, "1m"), ("", "0"), ("span_ms = 100", "0"):
+            self.assertNotIn("budget ran out", text(script, budget))
+
     def test_luck_between_two_speeds_is_no_gain(self):
         for fast_turns, options in [("(0, 1, 2)", ["--budget", "4s"]),
                                     ("(0, 1, 2, 3)", ["--runs", "5"]),
@@ -93,7 +103,8 @@ class Gains(TryTest):
         self.assertEqual(self.tried(traces=["capture-pytorch"])["trials"], [])
         self.assertGreater(self.trial(traces=["capture-pytorch"], options=["--all"])
                            ["predicted_gain_ns"], 0)
-        self.assertEqual(self.tried(traces=["good-pipeline-fixed"], options=["--all"])["trials"], [])
+        calm = self.tried(traces=["good-pipeline-fixed"], options=["--all"])
+        self.assertEqual(calm["trials"], [])
 
     def test_the_table(self):
         touch = "lines = ['touch\\t5\\t1\\tp/lib/python3/x.py\\t1\\tp/a/\\x1bb.py\\t95']"
@@ -103,8 +114,9 @@ class Gains(TryTest):
                                r"\nPlain: 100 ms \(3 runs, ±\d\)\.\n"
                                r" +predicted +measured +results\n")
         self.assertRegex(text, r"host-wait +host-wait.cu:\d+ +cudaDeviceSynchronize +\d+ ms +"
-                               r"40 ±\d ms +same +the host needs the data at \\x1bb.py:95")
-        self.assertRegex(text, r"launch-bound .* not tried +needs a change of source")
+                               r"40 ±\d ms +same\n +\(the host needs the data at \\x1bb.py:95")
+        self.assertRegex(text, r"launch-bound .* not tried\n +\(needs a change of source")
+        self.assertLessEqual(max(map(len, text.splitlines())), 100)
         self.assertRegex(text, r"both together +\d+ ms +40 ±\d ms +same\n")
 
 
@@ -277,7 +289,7 @@ class Manners(TryTest):
             os.kill(process.pid, signal.SIGINT)
             text, _ = process.communicate(timeout=PATIENCE)
         self.assertEqual(process.returncode, -signal.SIGINT)
-        self.assertRegex(text, r"(?s)2 runs.*40 ±\d ms.*cut short")
+        self.assertRegex(text, r"(?s)\ANo gain was proven yet.*2 runs.*40 ±\d ms.*cut short")
         assert_gone(self, int((self.scratch / "child").read_text()))
         self.assertEqual(list(self.temporary.iterdir()), [])
         self.assertFalse((self.scratch / "f").exists())

@@ -41,7 +41,9 @@ typedef struct {
     run_fixes fixes;
     html_page *page; /* if one is to be written */
 
-    int64_t round; /* of the timed runs */
+    int64_t round;       /* of the timed runs */
+    nanos round_time;    /* of the latest whole one */
+    bool is_out_of_time; /* the budget had no room for another */
     outcome_list plain;
     VECTOR(trial) trials;
     VECTOR(race_test) races;

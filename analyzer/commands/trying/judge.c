@@ -248,13 +248,29 @@ static trial_result judge_trial(const experiment *e, const agreement *plain, con
     return result;
 }
 
+static bool was_cut_short(const experiment *e)
+{
+    return e->runner.interrupted_by || e->has_failed;
+}
+
+static bool may_yet_be_proven(const experiment *e, const trial *t, const trial_result *result)
+{
+    return result->state == TRIAL_SAME && !result->proven && !is_clear_of_noise(e, t) &&
+           (result->measured == NO_TIME || result->measured > noise_of(e));
+}
+
 static void add_caveats(trials_result *tried, const experiment *e, const agreement *plain)
 {
     bool any_ran = false;
     EACH (t, e->trials)
         any_ran |= t->runs.count > 0;
-    if (e->runner.interrupted_by || e->has_failed)
+    if (was_cut_short(e))
         PUSH(tried->caveats, phrase_of("The runs were cut short, so this is what was known then."));
+    else if (tried->is_unfinished)
+        PUSH(tried->caveats,
+             phrase_of("The budget ran out before every gain was clear of the noise. A round of "
+                       "runs takes %s; allow more of them with --budget or --runs.",
+                       duration_text(e->round_time).text));
     if (!e->plain.count)
         return;
     if (clock_of(&e->plain) == BY_WALL)
@@ -292,8 +308,11 @@ trials_result judge_experiment(const experiment *e)
     tried.baseline = baseline.value;
     tried.baseline_spread = baseline.spread;
     agreement plain = agreement_of(&e->plain);
-    EACH (t, e->trials)
+    EACH (t, e->trials) {
         PUSH(tried.trials, judge_trial(e, &plain, t));
+        tried.is_unfinished |=
+            (e->is_out_of_time || was_cut_short(e)) && may_yet_be_proven(e, t, &LAST(tried.trials));
+    }
     EACH (test, e->races)
         PUSH(tried.races, judge_race(e, test));
     add_caveats(&tried, e, &plain);

@@ -150,19 +150,20 @@ static bool run_round(experiment *e, const index_list *chosen, bool backwards)
 
 static void time_trials(experiment *e)
 {
-    nanos began = monotonic_time(), last_round = 0;
+    nanos began = monotonic_time();
     bool goes_on = true;
     for (int64_t round = 0; goes_on; round++) {
         nanos now = monotonic_time();
         e->round = round;
-        index_list chosen =
-            trials_to_time(e, round < MOST_ROUNDS && now + last_round < e->deadline);
+        e->is_out_of_time = now + e->round_time >= e->deadline;
+        index_list chosen = trials_to_time(e, round < MOST_ROUNDS && !e->is_out_of_time);
         if (round < e->least_runs)
             show_share("timing the fixes", round, e->least_runs);
         else
             show_share("timing further, within the budget", now - began, e->deadline - began);
         goes_on = (chosen.count || round < e->least_runs) && run_round(e, &chosen, round % 2);
-        last_round = monotonic_time() - now;
+        if (goes_on)
+            e->round_time = monotonic_time() - now;
         free(chosen.items);
     }
 }

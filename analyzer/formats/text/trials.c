@@ -7,7 +7,7 @@
 #include <math.h>
 #include <string.h>
 
-enum { PREDICTED_WIDTH = 9, MEASURED_WIDTH = 9, RESULTS_WIDTH = 8 };
+enum { PREDICTED_WIDTH = 9, MEASURED_WIDTH = 9 };
 
 typedef struct {
     int rule, label, measured;
@@ -91,11 +91,11 @@ static widths measure(const trials_result *tried)
 }
 
 static void write_row(FILE *out, const widths *w, const char *label, const char *predicted,
-                      const char *measured, const char *results, const char *reason)
+                      const char *measured, const char *results)
 {
-    text_line(out, "  %s%*s   %*s%s   %*s%s   %-*s  %s", label, w->label - text_width(label), "",
+    text_line(out, "  %s%*s   %*s%s   %*s%s   %s", label, w->label - text_width(label), "",
               MAX(0, PREDICTED_WIDTH - text_width(predicted)), "", predicted,
-              w->measured - text_width(measured), "", measured, RESULTS_WIDTH, results, reason);
+              w->measured - text_width(measured), "", measured, results);
 }
 
 static void write_trial(FILE *out, const trials_result *tried, const widths *w,
@@ -111,9 +111,11 @@ static void write_trial(FILE *out, const trials_result *tried, const widths *w,
                        : label_of(&findings[trial->findings.items[0]], false, w->rule);
     write_row(out, w, label.text,
               trial->predicted == NO_TIME ? "-" : duration_text(trial->predicted).text,
-              measured_cell(trial).text, results[trial->state], trial->reason.text);
+              measured_cell(trial).text, results[trial->state]);
     for (size_t i = 1; !trial->is_together && i < trial->findings.count; i++)
         text_line(out, "  %s", label_of(&findings[trial->findings.items[i]], true, w->rule).text);
+    if (trial->reason.text[0])
+        text_paragraph(out, "      ", "(%s)", trial->reason.text);
 }
 
 phrase baseline_phrase(const trials_result *tried)
@@ -156,7 +158,7 @@ void text_write_trials(FILE *out, const trials_result *tried)
     text_line(out, "%s.", baseline_phrase(tried).text);
     widths w = measure(tried);
     if (tried->trials.count)
-        write_row(out, &w, "", "predicted", "measured", "results", "");
+        write_row(out, &w, "", "predicted", "measured", "results");
     else
         text_line(out, "The trace has no warning.");
     EACH (trial, tried->trials)
