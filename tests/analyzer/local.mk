@@ -37,4 +37,4 @@ tests_analyzer_test_replay_LDADD = $(ANALYZER_TEST_LIBS)
 endif
 
 TESTS += tests/released/test_released.py
-EXTRA_DIST += tests/released/test_released.py tests/released/1
+EXTRA_DIST += tests/released/test_released.py tests/released/1 tests/released/0.2.0

@@ -5,6 +5,7 @@ import os
 import re
 import shutil
 import sqlite3
+import subprocess
 
 import harness
 from cli_support import FAULTY_DRIVER
@@ -63,6 +64,17 @@ class FixFiles(TryTest):
                   ["lazy-load-broken"])
         self.assertEqual((self.applied("--no-trace"), self.loading),
                          ([["setting", "CUDA_MODULE_LOADING", "EAGER"]], "EAGER"))
+
+    def test_the_file_of_release_0_2_0(self):
+        """Only its program is replaced, by one with the same build id."""
+        text = (harness.SOURCE / "tests/released/0.2.0/cuwhy.fixes").read_text()
+        build_id, path = re.search(r"build-id=(\w+) (.*)", text).groups()
+        subprocess.run(["gcc", "-xc", "-", f"-Wl,--build-id=0x{build_id}", "-o", self.binary],
+                       input=b"int main(void) { return 0; }", check=True)
+        self.fixes.write_text(text.replace(path, str(self.binary)))
+        self.assertEqual([fields[0] for fields in self.applied("--no-trace")],
+                         ["pin", "async", "defer-free", "reuse"])
+        self.assertEqual(self.result.stderr, "")
 
     def test_a_stale_fix_is_skipped_with_one_line(self):
         self.save()
