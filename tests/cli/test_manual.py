@@ -5,7 +5,7 @@ import shlex
 import shutil
 
 import harness
-from cli_support import CliTest
+from try_support import TryTest
 
 DOCS = harness.SOURCE / "docs"
 PAGES = [harness.SOURCE / "README.md", harness.SOURCE / "examples" / "README.md",
@@ -35,7 +35,7 @@ def tutorial_commands():
             for line in block.splitlines()]
 
 
-class Manual(CliTest):
+class Manual(TryTest):
     def test_links_and_anchors_resolve(self):
         for page in PAGES:
             for target, anchor in links(page):
@@ -49,8 +49,8 @@ class Manual(CliTest):
         self.assertEqual(set(others) - {target for target, _ in links(readme)}, set())
 
     def test_the_commands_of_the_tutorial_are_accepted(self):
-        # No GPU is needed: nothing is traced, and the compiled example is a script that succeeds.
-        self.install()
+        # No GPU is needed: the compiled example is a script that hands over its recording.
+        actor = shlex.join(map(str, self.command(traces=["pageable-copy-broken"])))
         accepted = set()
         for program, *arguments in tutorial_commands():
             with self.subTest(" ".join([program, *arguments])):
@@ -59,14 +59,14 @@ class Manual(CliTest):
                 elif program == "nvcc":
                     self.assertTrue((harness.SOURCE / arguments[-1]).exists())
                     example = self.scratch / arguments[arguments.index("-o") + 1]
-                    example.write_text("#!/bin/sh\n")
+                    example.write_text(f"#!/bin/sh\nexec {actor}\n")
                     example.chmod(0o755)
                 else:
                     self.assertEqual(program, "cuwhy")
                     result = self.cuwhy(*arguments, encoding="utf-8")
                     self.assertEqual(result.returncode, 0, result.stderr)
                     accepted.add(arguments[0])
-        self.assertLessEqual({"run", "report", "diff"}, accepted)
+        self.assertLessEqual({"run", "report", "try", "diff"}, accepted)
 
 
 if __name__ == "__main__":
