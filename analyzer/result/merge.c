@@ -131,6 +131,8 @@ static void resolve_needs(run_result *run, finding_result *f, uint32_t rank)
 /* A fix must be made where it is worth showing or, if that is nowhere, wherever it was found. */
 static void list_ranks(run_result *run, finding_result *findings, size_t count)
 {
+    if (!count)
+        return;
     VECTOR(int64_t) *ranks = allocate_zeroed(count, sizeof *ranks);
     EACH (process, run->processes) {
         for (size_t own = 0; process->rank != NO_NUMBER && own < process->findings.count; own++) {

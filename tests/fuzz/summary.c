@@ -27,7 +27,8 @@ static void summarize(const char *pattern, const char *folder)
 static char *make_seeds(const char *job)
 {
     char *folder = scratch_path(""), *traces = scratch_path("*.db");
-    char *command[] = {PYTHON, "-B", SOURCE_FOLDER "/tests/fuzz/job.py", folder, NULL};
+    char script[] = SOURCE_FOLDER "/tests/fuzz/job.py";
+    char *command[] = {PYTHON, "-B", script, folder, NULL};
     pid_t child = 0;
     int status = 0;
     require(!mkdir(job, S_IRWXU) && !posix_spawnp(&child, PYTHON, NULL, NULL, command, environ) &&

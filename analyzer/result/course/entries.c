@@ -101,8 +101,10 @@ static void drop_entries(entry_list *entries, const course_builder *b, size_t fi
     }
     map_free(&seen);
     DROP_FIRST(*entries, kept);
-    if (kept)
+    if (kept && entries->count) {
+        entries->capacity = entries->count;
         entries->items = checked(realloc(entries->items, entries->count * sizeof *entries->items));
+    }
 }
 
 /* Of an abridged trace, only the end of the main loop is loaded in all ranks. */

@@ -37,7 +37,7 @@ static fix_list gather_fixes(const job *j)
             latest = link->fix;
             const finding_result *f = &who->process->findings.items[latest - 1];
             uint64_t key = merge_key(f);
-            if (!map_get(&known, key)) {
+            if (!fixes.count || !map_get(&known, key)) {
                 PUSH(fixes, (job_fix){key, 0, NEW_ARRAY(uint32_t, j->members.count)});
                 map_put(&known, key, fixes.count);
             }
