@@ -40,7 +40,7 @@ SELECT {new} + n, kind, priority, context, created_by FROM numbers, streams
 WHERE n < {streams} AND id = {stream};
 INSERT INTO allocations (id, memory, address, bytes)
 SELECT {new} + n, memory, (n + 1) << 20, 4 FROM numbers, accesses
-WHERE n < {streams} AND access_set = (SELECT access_set FROM lap);
+WHERE n < {streams} AND access_set = (SELECT access_set FROM lap) AND position = 0;
 INSERT INTO accesses (access_set, position, mode, memory, allocation, address, parameter)
 SELECT id, 0, 'argument', memory, id, address, 0 FROM allocations WHERE id >= {new};
 INSERT INTO frames (id, language, module, offset, function, file, line)
@@ -74,7 +74,7 @@ def make_storm(streams: int, sites: int, path: Path, launches: int) -> None:
     with copy_of(FIXTURES / "launch-bound-broken.db", path) as database:
         calls, first, last, stream, period = database.execute(
             "SELECT count(*), min(id), max(id), stream, max(end_ns) - min(start_ns) FROM calls "
-            "GROUP BY stack ORDER BY 1 DESC").fetchone()
+            "GROUP BY api ORDER BY 1 DESC").fetchone()
         laps = -(-launches // calls)
         database.executescript(REPEAT.format(
             calls=calls, first=first, last=last, stream=stream, period=period, laps=laps,

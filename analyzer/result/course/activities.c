@@ -5,9 +5,12 @@
 #include "rules/pauses.h"
 #include "rules/phrases.h"
 
-static uint64_t key_of(const trace *t, activity_kind kind, uint32_t frame_index, uint64_t detail)
+static uint64_t key_of(course_builder *b, activity_kind kind, uint32_t frame_index, uint64_t detail)
 {
-    return hash_mix(hash_mix(frame_place_key(&t->frames.items[frame_index]), kind), detail);
+    uint64_t *place = &b->place_of_frame[frame_index];
+    if (!*place)
+        *place = frame_place_key(&b->t->frames.items[frame_index]);
+    return hash_mix(hash_mix(*place, kind), detail);
 }
 
 static uint32_t add(course_builder *b, uint64_t key, activity_kind kind, const char *name,
@@ -22,7 +25,7 @@ uint32_t activity_of_call(course_builder *b, activity_kind kind, uint32_t index)
 {
     const call *c = &b->t->calls.items[index];
     uint64_t key =
-        key_of(b->t, kind, stack_of_call(b->m, index)->blamed, kind == ACTIVITY_CALL ? c->api : 0);
+        key_of(b, kind, stack_of_call(b->m, index)->blamed, kind == ACTIVITY_CALL ? c->api : 0);
     uint64_t known = map_get(&b->activity_by_key, key);
     if (known)
         return (uint32_t)known - 1;
@@ -39,7 +42,7 @@ uint32_t activity_of_pause(course_builder *b, uint32_t index, uint32_t stack)
     const stack_summary *seen = stack ? &b->m->sites.stacks[stack] : stack_of_call(b->m, index);
     activity_kind kind = stack && seen->waits_for_peers ? ACTIVITY_PEER_WAIT : ACTIVITY_HOST;
     topic about = stack ? seen->pause_topic : TOPIC_NONE;
-    uint64_t key = key_of(b->t, kind, seen->blamed, about);
+    uint64_t key = key_of(b, kind, seen->blamed, about);
     uint64_t known = map_get(&b->activity_by_key, key);
     if (known)
         return (uint32_t)known - 1;
@@ -55,7 +58,7 @@ uint32_t activity_of_collective(course_builder *b, const collective *asked)
     const trace *t = b->t;
     uint32_t stack = asked->stack ? asked->stack : t->calls.items[asked->call].stack;
     uint64_t key =
-        key_of(t, ACTIVITY_COLLECTIVE, b->m->sites.stacks[stack].blamed, asked->function);
+        key_of(b, ACTIVITY_COLLECTIVE, b->m->sites.stacks[stack].blamed, asked->function);
     uint64_t known = map_get(&b->activity_by_key, key);
     if (known)
         return (uint32_t)known - 1;

@@ -18,7 +18,8 @@ typedef struct {
     uint32_t *stop_of_call, *stop_of_op;
     nanos *peer_wait; /* the part of the pause before a call that was a wait for other ranks */
 
-    map activity_by_key; /* from 1 */
+    uint64_t *place_of_frame; /* 0 until it is needed, since hashing a path is slow */
+    map activity_by_key;      /* from 1 */
     VECTOR(course_activity) activities;
     VECTOR(course_stop) stops;
     VECTOR(course_link) links;

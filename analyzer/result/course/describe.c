@@ -240,7 +240,10 @@ void course_describe(process_result *process, const analysis *a)
     if (t->calls.count == 1 || (t->rank < 0 && t->communicators.count == 1))
         return;
     course *own = &process->course;
-    course_builder b = {.m = a->m, .t = t, .memory = &process->memory};
+    course_builder b = {.m = a->m,
+                        .t = t,
+                        .memory = &process->memory,
+                        .place_of_frame = NEW_ARRAY(uint64_t, t->frames.count)};
     if (process->untraced_span != NO_TIME)
         add_steps(own, &b, process, a);
     entries_describe(own, &b, most_stops(t) * 2);
@@ -250,7 +253,8 @@ void course_describe(process_result *process, const analysis *a)
     KEEP_LIST(b.memory, own->links, b.links);
     KEEP_LIST(b.memory, own->efforts, b.efforts);
     map_free(&b.activity_by_key);
-    void *arrays[] = {b.step_calls.items, b.stop_of_call, b.stop_of_op, b.peer_wait};
+    void *arrays[] = {b.step_calls.items, b.stop_of_call, b.stop_of_op, b.peer_wait,
+                      b.place_of_frame};
     for (size_t i = 0; i < COUNT_OF(arrays); i++)
         free(arrays[i]);
 }
