@@ -1,6 +1,7 @@
 #include "rules/capture.h"
 
 #include "common/map.h"
+#include "common/search.h"
 #include "trace/steps.h"
 
 /* Launching a graph costs about as much as two or three kernels, so a smaller one gains little. A
@@ -12,7 +13,7 @@ enum { MOST_PIECES = 2 };
 enum { MOST_BLOCKERS = 8 };
 
 typedef struct {
-    uint64_t launches, graph_launches;
+    uint64_t launches;
     uint64_t pieces;       /* runs of launches with no blocker among them */
     uint64_t in_largest;   /* the launches in pieces that hold most of a step's */
     uint64_t fewest_times; /* a rarer call can stay between two replays, and blocks nothing */
@@ -37,29 +38,33 @@ static void note_blocker(loop_tally *tally, map *origins, const model *m, uint32
         PUSH(tally->blockers, index);
 }
 
-static loop_tally tally_loop(const model *m, uint32_t first, uint32_t end, uint64_t laps)
+static loop_tally tally_loop(const capture_map *known, uint32_t first, uint32_t end, uint64_t laps)
 {
-    const call *calls = m->t->calls.items;
-    loop_tally tally = {.fewest_times = laps < m->t->calls.count ? laps / 2 + 1 : 1};
-    for (uint32_t index = first; index < end; index++) {
-        tally.launches += calls[index].kind == CALL_LAUNCH && took_effect(&calls[index]);
-        tally.graph_launches += calls[index].kind == CALL_GRAPH_LAUNCH;
-    }
+    const uint32_t *before = known->launches_before;
+    const index_list *breaks = &known->breaks;
+    loop_tally tally = {.launches = before[end] - before[first],
+                        .fewest_times = laps < known->m->t->calls.count ? laps / 2 + 1 : 1};
     map origins = {0};
-    uint64_t piece = 0;
-    for (uint32_t index = first; index <= end; index++) {
-        if (index < end && !breaks_capture(m, index)) {
-            piece += calls[index].kind == CALL_LAUNCH && took_effect(&calls[index]);
-            continue;
-        }
-        if (index < end)
-            note_blocker(&tally, &origins, m, index);
+    size_t next = FIRST_NOT(at, 0, breaks->count, breaks->items[at] < first);
+    for (uint32_t from = first; from <= end; next++) {
+        uint32_t to = next < breaks->count ? MIN(breaks->items[next], end) : end;
+        if (to < end)
+            note_blocker(&tally, &origins, known->m, to);
+        uint64_t piece = before[to] - before[from];
         tally.pieces += piece > 0;
         tally.in_largest += piece >= FEWEST_NODES && piece * 2 * laps > tally.launches ? piece : 0;
-        piece = 0;
+        from = to + 1;
     }
     map_free(&origins);
     return tally;
+}
+
+static bool steps_launch_graphs(const trace *t)
+{
+    uint64_t graphs = 0;
+    for (uint32_t index = t->steps.items[0]; index < LAST(t->steps); index++)
+        graphs += t->calls.items[index].kind == CALL_GRAPH_LAUNCH;
+    return graphs * 2 > step_count(t);
 }
 
 static bool steps_are_alike(const trace *t)
@@ -77,20 +82,14 @@ static bool steps_are_alike(const trace *t)
     return (repeats + 1) * 2 > step_count(t);
 }
 
-capture_check check_capture(const survey *run, const index_list *launches)
+static capture_check judge_loop(const trace *t, loop_tally tally, bool in_steps)
 {
-    const trace *t = run->t;
-    bool in_steps = is_in_steps(t, launches->items[launches->count / 2]);
-    /* Without steps, any piece that is worth a graph will do. */
-    loop_tally tally =
-        in_steps ? tally_loop(run->m, t->steps.items[0], LAST(t->steps), step_count(t))
-                 : tally_loop(run->m, launches->items[0], LAST(*launches) + 1, t->calls.count);
     uint64_t per_piece = tally.launches / MAX(1, tally.pieces);
     uint64_t per_step = in_steps ? tally.launches / step_count(t) : 0;
     capture_check check = {.blockers = tally.blockers,
                            .nodes =
                                per_step >= FEWEST_NODES ? per_step : MIN(per_piece, AMPLE_NODES)};
-    if (in_steps && tally.graph_launches * 2 > step_count(t))
+    if (in_steps && steps_launch_graphs(t))
         check.outlook = CAPTURE_IS_DONE;
     else if (tally.blockers.count &&
              (tally.size_from_data || tally.in_largest * 2 <= tally.launches ||
@@ -101,5 +100,43 @@ capture_check check_capture(const survey *run, const index_list *launches)
     check.has_waits = check.blockers.count > 0;
     if (check.outlook != CAPTURE_IS_CUT)
         check.blockers.count = 0;
+    return check;
+}
+
+capture_map capture_map_build(const model *m)
+{
+    const trace *t = m->t;
+    capture_map known = {.m = m, .launches_before = NEW_LARGE_ARRAY(uint32_t, t->calls.count + 1)};
+    EACH_ROW (index, t->calls) {
+        const call *c = &t->calls.items[index];
+        known.launches_before[index + 1] =
+            known.launches_before[index] + (c->kind == CALL_LAUNCH && took_effect(c));
+        if (breaks_capture(m, index))
+            PUSH(known.breaks, index);
+    }
+    if (step_count(t))
+        known.of_steps = judge_loop(
+            t, tally_loop(&known, t->steps.items[0], LAST(t->steps), step_count(t)), true);
+    return known;
+}
+
+void capture_map_free(capture_map *known)
+{
+    free(known->launches_before);
+    free(known->breaks.items);
+    free(known->of_steps.blockers.items);
+}
+
+capture_check check_capture(const capture_map *known, const index_list *launches)
+{
+    const trace *t = known->m->t;
+    /* Without steps, any piece that is worth a graph will do. */
+    if (!is_in_steps(t, launches->items[launches->count / 2]))
+        return judge_loop(
+            t, tally_loop(known, launches->items[0], LAST(*launches) + 1, t->calls.count), false);
+    capture_check check = known->of_steps;
+    check.blockers = (index_list){0};
+    EACH (index, known->of_steps.blockers)
+        PUSH(check.blockers, *index);
     return check;
 }

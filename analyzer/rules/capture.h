@@ -2,7 +2,7 @@
 #ifndef CUWHY_RULES_CAPTURE_H
 #define CUWHY_RULES_CAPTURE_H
 
-#include "rules/survey.h"
+#include "model/model.h"
 
 typedef enum {
     CAPTURE_WORKS,
@@ -18,7 +18,18 @@ typedef struct {
     bool has_waits;      /* which have to stay outside a capture that works */
 } capture_check;
 
+/* What all checks share, since a program can have thousands of lines to check. */
+typedef struct {
+    const model *m;
+    uint32_t *launches_before; /* by call, and one past the last */
+    index_list breaks;         /* the calls that a capture does not allow */
+    capture_check of_steps;
+} capture_map;
+
+capture_map capture_map_build(const model *m);
+void capture_map_free(capture_map *known);
+
 /* For the loop that makes these launches, which are in order. */
-capture_check check_capture(const survey *run, const index_list *launches);
+capture_check check_capture(const capture_map *known, const index_list *launches);
 
 #endif

@@ -67,7 +67,7 @@ static void decide(const survey *run, finding *f)
     }
     free(idle_at_site);
 
-    capture_check check = check_capture(run, &f->calls);
+    capture_check check = check_capture(&run->captures, &f->calls);
     f->blocked_by = check.blockers;
     if (check.outlook != CAPTURE_WORKS) {
         f->remedy = is_eager_decoding(run, f, check.outlook) ? REMEDY_UNMEASURED : REMEDY_NONE;
@@ -100,7 +100,7 @@ static void word(const survey *run, const finding *f, wording *w)
             "the GPU waits for launches that run outside the graphs",
             "The steps launch CUDA graphs already, and these kernels are not in them. Move their "
             "lines into the compiled or captured code, if their shapes are fixed."}};
-    capture_check check = check_capture(run, &f->calls);
+    capture_check check = check_capture(&run->captures, &f->calls);
     free(check.blockers.items);
     w->action = by_outlook[check.outlook].action;
     w->message = format_string(

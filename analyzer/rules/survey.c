@@ -110,10 +110,15 @@ static void find_benchmark(survey *run)
     run->benchmark = find_benchmark_loops(run->m);
 }
 
+static void map_captures(survey *run)
+{
+    run->captures = capture_map_build(run->m);
+}
+
 /* Each fills in members of its own, and reads only the model. */
 static void (*const parts[])(survey *) = {find_faults, measure_usage,    find_fence_effects,
                                           count_calls, find_collectives, find_benchmark,
-                                          find_early};
+                                          find_early,  map_captures};
 
 static void take_part(void *run, size_t index)
 {
@@ -134,6 +139,7 @@ void survey_free(survey *run)
     free((void *)run->stack_calls);
     free((void *)run->stack_is_shared);
     free(run->benchmark.loops.items);
+    capture_map_free(&run->captures);
     usage_free(&run->usage);
     ordering_faults_free(&run->faults);
     early_accesses_free(&run->early);

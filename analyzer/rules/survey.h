@@ -3,6 +3,7 @@
 #define CUWHY_RULES_SURVEY_H
 
 #include "model/usage.h"
+#include "rules/capture.h"
 #include "rules/host/early.h"
 #include "rules/races/search.h"
 #include "rules/significance.h"
@@ -37,6 +38,7 @@ typedef struct {
     early_accesses early;
     collective_kernels collectives;
     benchmark_loops benchmark;
+    capture_map captures;
 } survey;
 
 void survey_take(survey *run, const model *m);
