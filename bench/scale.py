@@ -73,8 +73,8 @@ def make_storm(streams: int, sites: int, path: Path, launches: int) -> None:
     """Repeats a recorded loop of launches, dealt out over streams with a buffer each."""
     with copy_of(FIXTURES / "launch-bound-broken.db", path) as database:
         calls, first, last, stream, period = database.execute(
-            "SELECT count(*), min(id), max(id), stream, max(end_ns) - min(start_ns) FROM calls "
-            "GROUP BY api ORDER BY 1 DESC").fetchone()
+            "SELECT count(*), min(id), max(id), stream, max(start_ns + duration_ns) - "
+            "min(start_ns) FROM call_log GROUP BY function ORDER BY 1 DESC").fetchone()
         laps = -(-launches // calls)
         database.executescript(REPEAT.format(
             calls=calls, first=first, last=last, stream=stream, period=period, laps=laps,
