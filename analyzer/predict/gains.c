@@ -120,6 +120,7 @@ static void find_needs(predictor *p, fix_set kept, nanos together)
             with_needed = kept;
             f->joint_gain = together;
         }
+        f->without_it = predictor_gain(p, with_needed & ~FIX(i));
         for (size_t j = 0; j < p->chosen.count; j++)
             if (j != i && with_needed & FIX(j))
                 PUSH(f->needs, p->chosen.items[j]);

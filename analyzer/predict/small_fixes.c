@@ -87,7 +87,7 @@ static int warnings_first(const void *left, const void *right, void *shared)
 
 /* The member that is shown is the first in the program, which timing does not change. It names all
  * the other fixes in its needs, and they name only it. */
-static void share_joint_gain(predictor *p, const small_group *all, fix_set together)
+static void share_joint_gain(predictor *p, const small_group *all, fix_set together, fix_set warned)
 {
     payoff *payoffs = p->result->payoffs;
     nanos gain = predictor_gain(p, together);
@@ -101,6 +101,7 @@ static void share_joint_gain(predictor *p, const small_group *all, fix_set toget
     EACH (index, contributors) {
         payoff *f = &payoffs[*index];
         *(everyone.count > 1 ? &f->joint_gain : &f->gain) = gain;
+        f->without_it = predictor_gain(p, together & warned);
         f->other_fixes = everyone.count - 1;
         f->folded = *index != shown;
         if (f->folded)
@@ -131,7 +132,7 @@ static fix_set try_each_group(predictor *p, const group_list *groups, fix_set wa
         fix_set together =
             could_be_significant(p->run, each->held) ? least_that_pays(p, each->fixes, warned) : 0;
         if (together) {
-            share_joint_gain(p, each, together);
+            share_joint_gain(p, each, together, warned);
             paying |= each->fixes;
         }
     }
@@ -152,7 +153,7 @@ static void try_groups_together(predictor *p, const group_list *groups, fix_set 
     fix_set together = least_that_pays(p, essential, warned);
     EACH (each, *groups)
         if (each->fixes & essential)
-            share_joint_gain(p, each, together ? together : everything);
+            share_joint_gain(p, each, together ? together : everything, warned);
 }
 
 void predict_small_fixes(predictor *p, fix_set everything)

@@ -117,7 +117,7 @@ static bool is_gone(const finding_result *was, const finding_result *now)
 static nanos promised_gain(const finding_result *was)
 {
     if (was->most_gain == NO_TIME && was->other_fixes)
-        return known_or_zero(was->joint_gain) / (was->other_fixes + 1);
+        return known_or_zero(was->added_gain) / (was->other_fixes + 1);
     return was->most_gain;
 }
 

@@ -103,6 +103,7 @@ static finding_result describe_finding(arena *memory, const analysis *a, const f
                                 .bytes = f->bytes,
                                 .gain = f->payoff.gain,
                                 .joint_gain = f->payoff.joint_gain,
+                                .added_gain = added_gain(&f->payoff),
                                 .held = f->held,
                                 .variant = f->variant,
                                 .gain_per_step = NO_TIME,

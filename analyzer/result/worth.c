@@ -1,4 +1,4 @@
-/* What a fix is worth by itself: what it adds to other fixes, and its gain in one step. */
+/* What a fix is worth in one step, and what the listed fixes are worth together. */
 #include "result/describe.h"
 
 #include "result/shortlist.h"
@@ -47,30 +47,6 @@ static double share_in_a_step(const live_process *live, const finding_result *f)
     size_t steps = (size_t)live->result->steps.count, calls = (size_t)inside[BY_COUNT];
     steps -= steps > 2 && calls % steps && calls % (steps - 1) == 0;
     return all[by] > 0 ? inside[by] / all[by] / (double)steps : 0;
-}
-
-static bool needs(const finding_result *f, size_t other)
-{
-    EACH (index, f->needs)
-        if (*index == other)
-            return true;
-    return false;
-}
-
-/* Many small fixes earn their joint gain together, and none of them earns it without the rest. */
-static nanos added_gain(finding_results findings, const finding_result *f)
-{
-    if (f->joint_gain == NO_TIME || f->other_fixes)
-        return finding_best_gain(f);
-    nanos each_alone = 0;
-    nanos without_it = 0;
-    EACH (index, f->needs) {
-        const finding_result *other = &findings.items[*index];
-        each_alone += known_or_zero(other->gain);
-        if (!needs(other, f->index))
-            without_it = MAX(without_it, other->joint_gain);
-    }
-    return MAX(known_or_zero(f->gain), f->joint_gain - MAX(each_alone, without_it));
 }
 
 /* Calls in the steps can delay something outside them, such as another thread. Where much of the
@@ -126,7 +102,6 @@ void worth_describe(process_result *process, const live_process *live)
     VECTOR(finding_result) weighed = {0};
     EACH (own, process->findings) {
         finding_result f = *own;
-        f.added_gain = added_gain(process->findings, own);
         if (process->steps.count) {
             f.step_share = share_in_a_step(live, &f);
             if (f.step_share > 0) {

@@ -28,6 +28,7 @@ typedef struct {
     nanos gain;       /* of its fix alone; or NO_TIME */
     nanos joint_gain; /* with the fixes that it needs; or NO_TIME */
     index_list needs; /* findings */
+    nanos without_it; /* the part of the joint gain that the others earn by themselves */
     /* If it is one of many small findings: how many more share its joint gain. */
     size_t other_fixes;
     bool folded;      /* one of those others is shown in its place */
@@ -117,6 +118,14 @@ void findings_free(finding_list *findings);
 static inline nanos best_gain(const payoff *worth)
 {
     return MAX(worth->gain, worth->joint_gain);
+}
+
+/* Most of a joint gain can be another fix's. */
+static inline nanos added_gain(const payoff *worth)
+{
+    return worth->joint_gain == NO_TIME
+               ? worth->gain
+               : MAX(MAX(0, worth->gain), worth->joint_gain - worth->without_it);
 }
 
 #endif

@@ -93,6 +93,24 @@ class SmallFixes(ProgramCase):
             self.assertIn(other["id"], one["needs"])
             self.assertAlmostEqual(one["joint_gain_ns"] / 1e6, 150, delta=4)
 
+    def test_they_take_no_credit_for_a_warning_that_they_need(self):
+        p = Program()
+        streams, buffers = [p.stream() for _ in range(4)], [p.buffer() for _ in range(4)]
+        for line in range(204):
+            stream = streams[line % 4]
+            p.launch(stream, 100 if line < 4 else 1, buffers[line % 4])
+            if line >= 4:
+                on_line(1000 + line, "p.sync(stream)", p=p, stream=stream)
+            on_line(8999, "p.sync(stream)", p=p, stream=stream)
+        p.sync()
+        needed, first = shown(self.analyse(p))
+        self.assertIn(needed["id"], first["needs"])
+        self.assertAlmostEqual(first["joint_gain_ns"] / 1e6, 450, delta=6)
+        alone, added = re.findall(r"warning\[host-wait\]: [a-z ]+ save about (\d+) ms",
+                                  self.text(self.save(p)))
+        self.assertAlmostEqual(int(alone), 300, delta=4)
+        self.assertAlmostEqual(int(added), 150, delta=4)
+
     def test_another_longest_wait_changes_nothing(self):
         runs = [self.save(waiting_on(200, longest=line)) for line in (10, 150)]
         self.assertEqual(len(shown(self.report(*runs))), 1)
