@@ -198,6 +198,25 @@ static void drop_needless_summaries(source_list *sources)
     map_free(&seen);
 }
 
+/* Patterns overlap, and a folder may hold a link to its latest trace. */
+static void drop_repeated_files(source_list *sources)
+{
+    map seen = {0};
+    size_t kept = 0;
+    EACH (source, *sources) {
+        char *resolved = realpath(source->path, NULL);
+        uint64_t file = hash_text(1, resolved ? resolved : source->path);
+        free(resolved);
+        if (map_get(&seen, file))
+            free_source(source);
+        else
+            sources->items[kept++] = *source;
+        map_put(&seen, file, true);
+    }
+    sources->count = kept;
+    map_free(&seen);
+}
+
 static source_list gather(char *const *paths, size_t count, const char *folder, bool with_traces)
 {
     prepare_sqlite();
@@ -209,6 +228,7 @@ static source_list gather(char *const *paths, size_t count, const char *folder, 
         else
             add_file(&sources, paths[i], with_traces);
     }
+    drop_repeated_files(&sources);
     bool has_profiles = false;
     EACH (source, sources)
         has_profiles |= source->is_profile;

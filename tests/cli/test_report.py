@@ -20,6 +20,12 @@ class Report(CliTest):
         self.assertEqual(result.returncode, 0, result.stderr)
         self.assertEqual({each["pid"] for each in json.loads(result.stdout)["traces"]}, {4711, 12})
 
+    def test_a_file_that_is_reached_twice_counts_once(self):
+        (self.scratch / "latest.db").symlink_to(self.trace)
+        for paths in [(self.trace, self.trace), (self.scratch, self.trace), (self.scratch,)]:
+            result = self.cuwhy("report", "--format", "json", *paths)
+            self.assertEqual([each["pid"] for each in json.loads(result.stdout)["traces"]], [4711])
+
     def test_a_file_gets_what_stdout_would(self):
         expected = self.cuwhy("report", self.trace).stdout
         self.assertTrue(expected)

@@ -39,8 +39,10 @@ class Gates(GateTest):
             self.check(1, *traces, "--max-gain", "0.1s")
 
     def test_it_has_the_findings_and_ids_of_the_report(self):
-        traces = BROKEN, BROKEN, self.edited("blocking-copy-broken",
-                                             "UPDATE frames SET line = line + 100")
+        twin = self.edited("blocking-copy-broken", "UPDATE meta SET value = 1 WHERE key = 'pid'",
+                           to="twin.db")
+        traces = BROKEN, twin, self.edited("blocking-copy-broken",
+                                           "UPDATE frames SET line = line + 100")
         report = json.loads(self.cuwhy("report", "--format", "json", *traces).stdout)
         log = json.loads(self.check(1, *traces, "--fail-on", "note", "--sarif", "-"))
         self.assertEqual([each["partialFingerprints"]["cuwhyFindingId/v1"]
