@@ -2,6 +2,7 @@
 
 import ctypes
 import signal
+import time
 
 PATIENCE_S = 120
 WIDTHS = 900, 1280
@@ -22,9 +23,16 @@ class Browser:
     def open(self, page, theme="light", width=None, height=860):
         """The page is a path, or a URL as a string."""
         address = page if isinstance(page, str) else page.as_uri()
+        # Firefox would take the old page's change of address for the end of this navigation.
+        self.settle()
         if "#" in address:  # A browser would not load the page again for a new fragment alone.
             self.visit("about:blank", theme, width or self.width, height)
         self.visit(address, theme, width or self.width, height)
+
+    def settle(self):
+        """Waits until the page has put its state in the address."""
+        while self.evaluate("Promise.resolve(typeof address === 'object' && address.pending)"):
+            time.sleep(0.02)
 
     def value(self, expression):
         """Its value once the page has drawn what is pending."""

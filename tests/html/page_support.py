@@ -1,6 +1,5 @@
 """Opening the HTML report, and traces that are stretched for it."""
 
-import time
 
 from browsers import BrowserTest
 
@@ -49,6 +48,5 @@ class PageTest(BrowserTest):
             f"document.querySelector('{selector}').getBoundingClientRect().toJSON()")
 
     def address(self):
-        while self.browser.value("address.pending"):
-            time.sleep(0.02)
+        self.browser.settle()
         return self.browser.value("location.href")
