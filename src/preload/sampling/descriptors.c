@@ -5,6 +5,7 @@
 #include <sched.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/mman.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
@@ -50,6 +51,12 @@ bool read_text(int fd, char *text, size_t room)
     long length = syscall(SYS_pread64, fd, text, room - 1, 0L);
     text[length > 0 ? length : 0] = '\0';
     return length > 0;
+}
+
+void *map_descriptor(int fd, size_t bytes)
+{
+    long protection = PROT_READ | PROT_WRITE;
+    return (void *)syscall(SYS_mmap, NULL, bytes, protection, (long)MAP_SHARED, (long)fd, 0L);
 }
 
 void close_descriptor(int *fd)

@@ -17,6 +17,9 @@ int open_task_file(int32_t tid, const char *name);
 /* Reads from the file's start, and adds a NUL. False if there is nothing. */
 bool read_text(int fd, char *text, size_t room);
 
+/* Maps the file's start, shared and writable, or gives MAP_FAILED. */
+void *map_descriptor(int fd, size_t bytes);
+
 /* Leaves -1, and accepts it. */
 void close_descriptor(int *fd);
 

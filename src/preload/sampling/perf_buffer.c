@@ -38,7 +38,7 @@ void open_perf_buffer(perf_buffer *buffer, int32_t tid)
     *buffer = (perf_buffer){.fd = buffer_count < MOST_BUFFERS ? open_perf_clock(tid) : -1};
     if (buffer->fd < 0)
         return;
-    void *page = mmap(NULL, mapped_bytes(), PROT_READ | PROT_WRITE, MAP_SHARED, buffer->fd, 0);
+    void *page = map_descriptor(buffer->fd, mapped_bytes());
     if (page == MAP_FAILED) {
         close_descriptor(&buffer->fd);
         return;
