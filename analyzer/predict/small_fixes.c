@@ -91,6 +91,7 @@ static void share_joint_gain(predictor *p, const small_group *all, fix_set toget
 {
     payoff *payoffs = p->result->payoffs;
     nanos gain = predictor_gain(p, together);
+    nanos of_warnings = predictor_gain(p, together & warned);
     p->result->total_gain = MAX(p->result->total_gain, gain);
     index_list everyone = {0};
     predictor_list(p, together, &everyone);
@@ -101,7 +102,7 @@ static void share_joint_gain(predictor *p, const small_group *all, fix_set toget
     EACH (index, contributors) {
         payoff *f = &payoffs[*index];
         *(everyone.count > 1 ? &f->joint_gain : &f->gain) = gain;
-        f->without_it = predictor_gain(p, together & warned);
+        f->without_it = of_warnings;
         f->other_fixes = everyone.count - 1;
         f->folded = *index != shown;
         if (f->folded)

@@ -175,6 +175,26 @@ static void drop_repetitions(source_list *sources)
     free(identities);
 }
 
+/* Keeps the first source with each key that is not in `seen` yet, and all whose key is 0. */
+static void drop_seen(source_list *sources, map *seen, uint64_t (*key_of)(const trace_source *))
+{
+    size_t kept = 0;
+    EACH (source, *sources) {
+        uint64_t key = key_of(source);
+        if (key && map_get(seen, key))
+            free_source(source);
+        else
+            sources->items[kept++] = *source;
+        map_put(seen, key, true);
+    }
+    sources->count = kept;
+}
+
+static uint64_t summarized_process(const trace_source *source)
+{
+    return source->is_summary ? identity_of_process(source) : 0;
+}
+
 /* The trace is preferred, since it can answer every question and may have grown since. */
 static void drop_needless_summaries(source_list *sources)
 {
@@ -185,35 +205,23 @@ static void drop_needless_summaries(source_list *sources)
     EACH (source, *sources)
         if (any_summary && !source->is_summary && source->trace)
             map_put(&seen, identity_of_process(source), true);
-    size_t kept = 0;
-    EACH (source, *sources) {
-        uint64_t process = source->is_summary ? identity_of_process(source) : 0;
-        if (process && map_get(&seen, process))
-            free_source(source);
-        else
-            sources->items[kept++] = *source;
-        map_put(&seen, process, true);
-    }
-    sources->count = kept;
+    drop_seen(sources, &seen, summarized_process);
     map_free(&seen);
+}
+
+static uint64_t hash_of_real_path(const trace_source *source)
+{
+    char *resolved = realpath(source->path, NULL);
+    uint64_t hash = hash_text(1, resolved ? resolved : source->path);
+    free(resolved);
+    return hash;
 }
 
 /* Patterns overlap, and a folder may hold a link to its latest trace. */
 static void drop_repeated_files(source_list *sources)
 {
     map seen = {0};
-    size_t kept = 0;
-    EACH (source, *sources) {
-        char *resolved = realpath(source->path, NULL);
-        uint64_t file = hash_text(1, resolved ? resolved : source->path);
-        free(resolved);
-        if (map_get(&seen, file))
-            free_source(source);
-        else
-            sources->items[kept++] = *source;
-        map_put(&seen, file, true);
-    }
-    sources->count = kept;
+    drop_seen(sources, &seen, hash_of_real_path);
     map_free(&seen);
 }
 

@@ -1,6 +1,5 @@
 """Opening the HTML report, and traces that are stretched for it."""
 
-
 from browsers import BrowserTest
 
 VIEW = "[page.timeline.from, page.timeline.to]"
