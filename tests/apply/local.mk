@@ -21,7 +21,7 @@ tests_apply_libcuda_so_1_LDADD = $(DL_LIBS)
 
 APPLY_SCENARIOS = \
 	tests/apply/actions.c tests/apply/guards.c tests/apply/needs.c tests/apply/program.c \
-	tests/apply/program.h
+	tests/apply/program.h tests/leak_check.c tests/leak_check.h
 tests_apply_linked_SOURCES = $(APPLY_SCENARIOS)
 tests_apply_linked_CPPFLAGS = $(STANDIN_PREPROCESS) -DLINKED
 tests_apply_linked_CFLAGS = $(TRACED_COMPILE)

@@ -1,5 +1,7 @@
 #include "program.h"
 
+#include "leak_check.h"
+
 #include <dlfcn.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -151,6 +153,7 @@ int main(int argc, char **argv)
         fprintf(stderr, "usage: %s ROUTE SCENARIO\n", argv[0]);
         return 2;
     }
+    skip_leak_check_in_forked_children();
     reach_driver(argv[1]);
     CUcontext context;
     setenv("CUDA_MODULE_LOADING", "LAZY", 1);

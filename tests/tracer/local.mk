@@ -87,7 +87,9 @@ tests_standin_libcudart_so_13_LDFLAGS = $(STANDIN_LINK) -Wl,-soname,libcudart.so
 tests_standin_libcudart_so_13_LDADD = $(tests_standin_libcudart_static_a_OBJECTS) $(DL_LIBS)
 tests_standin_libcudart_so_13_DEPENDENCIES = tests/standin/libcudart_static.a
 
-TRACED_COMMON = tests/tracer/programs/program.c tests/tracer/programs/program.h
+TRACED_COMMON = \
+	tests/tracer/programs/program.c tests/tracer/programs/program.h tests/leak_check.c \
+	tests/leak_check.h
 
 tests_tracer_libscenarios_a_SOURCES = $(TRACED_COMMON) \
 	tests/tracer/programs/calls.c tests/tracer/programs/endings.c tests/tracer/programs/guest.c \

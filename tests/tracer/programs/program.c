@@ -1,5 +1,7 @@
 #include "program.h"
 
+#include "leak_check.h"
+
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -43,6 +45,7 @@ void run_scenario(const scenario *scenarios, int argc, char **argv)
         scenario_argument = argv[2];
     for (; argc > 1 && scenarios->name; scenarios++)
         if (!strcmp(scenarios->name, argv[1])) {
+            skip_leak_check_in_forked_children();
             scenarios->run();
             exit(0);
         }
