@@ -17,6 +17,11 @@ tests_cli_driver_libcuda_so_1_LDFLAGS = -shared
 if HAVE_CUDA
 TESTS += tests/cli/test_end_to_end.py $(try_tests)
 
+check_PROGRAMS += tests/cli/scripted_clock.so
+tests_cli_scripted_clock_so_SOURCES = tests/cli/scripted_clock.c
+tests_cli_scripted_clock_so_CFLAGS = $(AM_CFLAGS) -fPIC
+tests_cli_scripted_clock_so_LDFLAGS = -shared
+
 installcheck-local:
 	'$(DESTDIR)$(bindir)/cuwhy' run cat /proc/self/maps | grep -F /libcuwhy.so >/dev/null
 	test -x '$(DESTDIR)$(libdir)/cuwhy/cuwhy-writer'

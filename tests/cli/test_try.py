@@ -77,14 +77,18 @@ class Gains(TryTest):
         self.assertLess(abs(settled["measured_gain_ns"]), MS)
 
     def test_a_slower_whole_run_is_no_gain(self):
-        trial = self.trial("import time; time.sleep(0.7 * len(actions))",
-                           options=["--runs", "5", "--save", "f"])
-        self.assertIn("the whole run takes", trial["reason"])
+        trial = self.trial("wall_ms += 700 * len(actions)", options=["--save", "f"])
+        self.assertIn("the whole run takes 700 ms longer", trial["reason"])
         self.assertFalse((self.scratch / "f").exists())
 
+    def test_noise_in_the_whole_run_leaves_the_gain(self):
+        for script in "wall_ms += 15 * len(actions)", "wall_ms += 200 * len(actions) * (turn == 2)":
+            with self.subTest(script):
+                self.assertIsNone(self.trial(script)["reason"])
+
     def test_whole_runs_are_timed_if_no_process_reports(self):
-        trial = self.trial("import time; reports = False; time.sleep(0 if actions else 0.5)")
-        self.assertAlmostEqual(trial["measured_gain_ns"], 500 * MS, delta=300 * MS)
+        trial = self.trial("reports = False; wall_ms += 0 if actions else 500")
+        self.assertEqual(trial["measured_gain_ns"], 500 * MS)
         self.assertIn("whole runs", self.result.stderr)
         self.assertIsNone(trial["same_results"])
 
@@ -138,10 +142,12 @@ class Results(TryTest):
         self.assert_fails("print('ok' if check or run < 5 or not actions else 'bad')", "output")
 
     def test_a_hang_is_ended_with_its_children(self):
+        self.has_real_clock = True
         self.assert_fails("actions and os.system('echo $$ >child; exec sleep 600')", "ended after")
         assert_gone(self, int((self.scratch / "child").read_text()))
 
     def test_a_hung_worker_with_a_session_of_its_own_is_ended(self):
+        self.has_real_clock = True
         worker = "trap '' TERM; echo $$ >child; exec sleep 300"
         self.assert_fails(f"import subprocess\nif actions: subprocess.run(['sh', '-c', {worker!r}],"
                           " start_new_session=True)", "ended after")

@@ -3,7 +3,8 @@
 The script is Python that runs with `plan` (the plan's lines, as fields), `actions`, `check`,
 `swapped` (a race is reversed), `run` (the run's number, from 0) and `turn` (its number among those
 with that plan). It may print or exit, and may change `span_ms`, `digest` (None for no download),
-`applies`, `reports` and `lines`. Each run's plan and environment are added to runs.jsonl.
+`applies`, `reports`, `lines` and `wall_ms` (the whole run's time, for scripted_clock.c). Each run's
+plan and environment are added to runs.jsonl.
 """
 
 import json
@@ -28,11 +29,13 @@ def main():
     state = {"plan": plan, "actions": {fields[0] for fields in changes}, "run": run, "os": os,
              "check": any(fields[0] == "check" for fields in plan), "digest": 7, "applies": True,
              "span_ms": 60 if changes else 100, "reports": True, "lines": [],
-             "turn": earlier.count(plan)}
+             "turn": earlier.count(plan), "wall_ms": 25}
     state["swapped"] = state["actions"] == {"delay"}
     try:
         exec(script, state)
     finally:
+        with open("clock", "a") as clock:
+            clock.write("." * state["wall_ms"])
         lines = [f"span\t{int(state['span_ms'] * 1e6) + run % 3 * 1000}", *state["lines"]]
         lines += [f"applied\t{number + 1}\t4" for number in range(len(changes)) if state["applies"]]
         if state["check"] and state["digest"] is not None:

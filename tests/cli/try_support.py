@@ -10,14 +10,23 @@ import harness
 from cli_support import CliTest
 
 ACTOR = harness.SOURCE / "tests" / "cli" / "try_actor.py"
+SCRIPTED_CLOCK = harness.BUILD / "tests" / "cli" / "scripted_clock.so"
 MS = 1_000_000
 
 
 class TryTest(CliTest):
+    has_real_clock = False
+
     def setUp(self):
         super().setUp()
         tree = self.install()
         shutil.copy(tree / "lib" / "libcuwhy.so", tree / "lib" / "cuwhy" / "libcuwhy-apply.so")
+
+    def cuwhy(self, *arguments, env=None, **settings):
+        env = dict(env or {})
+        if arguments[0] == "try" and not self.has_real_clock:
+            env["LD_PRELOAD"] = ":".join(filter(None, [str(SCRIPTED_CLOCK), env.get("LD_PRELOAD")]))
+        return super().cuwhy(*arguments, env=env, **settings)
 
     def fixture(self, name, *statements):
         """A copy of a recording, changed by the SQL statements."""
