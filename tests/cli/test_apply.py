@@ -88,15 +88,20 @@ class FixFiles(TryTest):
         self.assertIn("no proven fix", self.result.stderr)
 
     def test_sets_of_fixes(self):
-        for script, names in [("span_ms = 100 - 20 * len(actions)",
-                               ["default-stream", "host-wait"]),
-                              ("digest = len(actions) > 1; span_ms -= 9 * ('move' in actions)",
-                               ["default-stream"]),
-                              ("span_ms = 100 if actions == {'move'} else span_ms", ["host-wait"]),
-                              ("span_ms = 50 if len(actions) > 1 else 100", ["together"])]:
+        for script, names, count in [
+                ("span_ms = 100 - 20 * len(actions)", ["default-stream", "host-wait"], "2 fixes"),
+                ("digest = len(actions) > 1; span_ms -= 9 * ('move' in actions)",
+                 ["default-stream"], "1 fix"),
+                ("span_ms = 100 if actions == {'move'} else span_ms", ["host-wait"], "1 fix"),
+                ("span_ms = 50 if len(actions) > 1 else 100", ["together"], "2 fixes")]:
             with self.subTest(script):
                 saved = re.findall(r"(?m)^fix (\S+?)(?:-[0-9a-f]{10})?$", self.save(script, TWO))
                 self.assertEqual(sorted(saved), names)
+                self.assertIn(f"saved {count};", self.result.stderr)
+
+    def test_fixes_that_need_each_other_are_counted_as_in_the_verdict(self):
+        self.save(traces=["hidden-pair-broken"])
+        self.assertIn("saved 2 fixes;", self.result.stderr)
 
     def test_files_as_editors_save_them(self):
         text = self.save()

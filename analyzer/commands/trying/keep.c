@@ -119,15 +119,21 @@ bool save_proven_fixes(const experiment *e, const trials_result *tried, const ch
     FILE *out = text_buffer_open(&buffer);
     fix_file_write_head(out, e->runner.argv);
     index_list chosen = choose(e, tried);
+    /* As in the verdict, each finding is one fix, though several may be saved as one. */
+    bool *is_saved = NEW_ARRAY(bool, e->run.findings.count + 1);
     int64_t count = 0;
     bool with_arguments = false;
     EACH (index, chosen) {
         const trial *t = &e->trials.items[*index];
-        if (write_trial(out, e, t, &tried->trials.items[*index])) {
-            count++;
-            with_arguments |= needs_arguments(e, &t->remedy);
+        if (!write_trial(out, e, t, &tried->trials.items[*index]))
+            continue;
+        with_arguments |= needs_arguments(e, &t->remedy);
+        EACH (member, t->findings) {
+            count += !is_saved[*member];
+            is_saved[*member] = true;
         }
     }
+    free(is_saved);
     if (with_arguments)
         write_kernels(out, e);
     char *text = text_buffer_close(&buffer);
