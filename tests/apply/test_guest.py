@@ -110,10 +110,12 @@ class OtherTools(applying.TestCase):
     def test_a_program_with_address_sanitizer(self):
         program = self.scratch / "sanitized"
         compiler = shlex.split(os.environ.get("CUWHY_TEST_CC", "cc"))
-        sources = [HERE / f"{name}.c" for name in ("actions", "guards", "needs", "program")]
-        if subprocess.run([*compiler, "-D_GNU_SOURCE", "-fsanitize=address", "-Wl,--build-id",
-                           "-pthread", "-o", program, *sources, "-ldl"]).returncode:
+        build = [*compiler, "-fsanitize=address", "-o", program]
+        if subprocess.run([*build, "-xc", "-"], input=b"int main(void) { return 0; }").returncode:
             self.skipTest("cannot build with ASan")
+        sources = [HERE / f"{name}.c" for name in ("actions", "guards", "needs", "program")]
+        subprocess.run([*build, "-D_GNU_SOURCE", f"-I{HERE.parent}", "-Wl,--build-id", "-pthread",
+                        *sources, HERE.parent / "leak_check.c", "-ldl"], check=True)
         options = os.environ.get("ASAN_OPTIONS", "") + ":verify_asan_link_order=0:detect_leaks=0"
         for preload in [APPLY], [*applying.sanitizer_runtimes(program), APPLY]:
             for scenario, number in ("first-touch", 0), ("first-touch", 1), ("freed", 0):
